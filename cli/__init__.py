@@ -1,0 +1,1 @@
+"""The `clweave` command."""

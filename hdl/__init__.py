@@ -1,0 +1,1 @@
+"""Amaranth hardware for a token network."""

@@ -1,0 +1,1 @@
+"""The path from loads and stores to the AXI4 master."""

@@ -1,0 +1,1 @@
+"""Pipelined arithmetic units."""

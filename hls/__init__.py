@@ -1,0 +1,1 @@
+"""The compiler: from OpenCL C to a scheduled token network."""

@@ -1,0 +1,52 @@
+"""Errors and warnings that point into the user's source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A place in a source file. Lines and columns count from 1; `text` is the whole line."""
+
+    file: str
+    line: int
+    column: int
+    text: str = field(default="", compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+NOWHERE = Location("<unknown>", 0, 0)
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Literal["error", "warning", "note"]
+    location: Location
+    message: str
+
+    def __str__(self) -> str:
+        heading = f"{self.location}: {self.severity}: {self.message}"
+        text = self.location.text
+        if not text.strip():
+            return heading
+        indent = "".join(c if c == "\t" else " " for c in text[: self.location.column - 1])
+        return f"{heading}\n{text}\n{indent}^"
+
+
+class CompileError(Exception):
+    """The source cannot be compiled. `diagnostics` holds at least one error."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    @classmethod
+    def at(cls, location: Location, message: str) -> CompileError:
+        return cls(Diagnostic("error", location, message))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))

@@ -1,0 +1,1 @@
+"""From OpenCL C text to the IR."""

@@ -1,0 +1,1 @@
+"""Typed, predicated SSA with structured loops."""

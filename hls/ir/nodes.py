@@ -1,0 +1,210 @@
+"""Values, operations, loops and kernels.
+
+There are no branches. Every operation with an effect takes a predicate as its first operand,
+and values from different paths meet in `select`. Only loops nest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, Flag
+from typing import Any, Literal
+
+from clweave.hls.diagnostics import NOWHERE, Location
+from clweave.hls.ir.types import BOOL, ORDER, Space, Type, to_signed
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """A constant of any type, as its bit pattern."""
+
+    type: Type
+    bits: int
+
+    @property
+    def signed(self) -> int:
+        return to_signed(self.bits, self.type.width)
+
+
+@dataclass(eq=False, slots=True)
+class Var:
+    """The result of `op`, or a loop's carried value if that is None. `name` is the source's."""
+
+    type: Type
+    name: str = ""
+    op: Op | None = field(default=None, repr=False)
+
+
+Value = Const | Var
+
+TRUE, FALSE = Const(BOOL, 1), Const(BOOL, 0)
+UNORDERED = Const(ORDER, 0)
+
+
+class Rounding(Enum):
+    NEAREST_EVEN = "rte"
+    ZERO = "rtz"
+    UP = "rtp"
+    DOWN = "rtn"
+
+
+class Fence(Flag):
+    NONE = 0
+    LOCAL = 1
+    GLOBAL = 2
+
+
+AtomicKind = Literal[
+    "add", "sub", "xchg", "cmpxchg", "smin", "smax", "umin", "umax", "and", "or", "xor"
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Storage:
+    """A variable that lives in memory: a private or local array, or a constant table."""
+
+    name: str
+    space: Space
+    size: int
+    align: int
+    contents: bytes | None = None
+    location: Location = NOWHERE
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A kernel argument.
+
+    `space` is None for one passed by value. `type_name` is its OpenCL C spelling without
+    qualifiers, such as `uint` or `float*`. `size` counts the bytes of the value, or of one
+    element behind a pointer. `dtype` is the NumPy name of its scalars (`float32` for `float4*`
+    too), or None for structs and `void*`.
+    """
+
+    name: str
+    type_name: str
+    space: Space | None
+    size: int
+    dtype: str | None
+    const: bool = False
+    restrict: bool = False
+    volatile: bool = False
+    local_mem_size: int | None = None
+    location: Location = field(default=NOWHERE, compare=False)
+
+
+Buffer = Argument | Storage
+
+
+@dataclass(frozen=True)
+class Access:
+    """The attribute of `load`, `store` and `atomic`.
+
+    The address is a multiple of `align`. `buffers` are those it may point into; they are known
+    once pointers are lowered to integers.
+    """
+
+    align: int
+    volatile: bool = False
+    atomic: AtomicKind | None = None
+    buffers: tuple[Buffer, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Op:
+    """One operation. `clweave.hls.ir.operations` says what each opcode takes and means."""
+
+    opcode: str
+    args: tuple[Value, ...]
+    results: tuple[Var, ...]
+    attr: Any = None
+    location: Location = NOWHERE
+
+    @property
+    def result(self) -> Var:
+        return self.results[0]
+
+
+@dataclass(eq=False, slots=True)
+class Loop(Op):
+    """A loop that tests at the bottom.
+
+    `args` are a predicate and the first value of each of `carried`. The body runs; if `again`
+    holds, it runs anew with `nexts` in `carried`, else `results` take the values of `exits`.
+    Where the predicate is false the body has no effect and the results are unspecified. The
+    body may use any value defined before the loop. `unroll` is the source's request: a factor,
+    0 for "completely", or None.
+    """
+
+    carried: tuple[Var, ...] = ()
+    body: tuple[Op, ...] = ()
+    again: Value = FALSE
+    nexts: tuple[Value, ...] = ()
+    exits: tuple[Value, ...] = ()
+    unroll: int | None = None
+
+    @property
+    def predicate(self) -> Value:
+        return self.args[0]
+
+    @property
+    def inits(self) -> tuple[Value, ...]:
+        return self.args[1:]
+
+    @property
+    def yields(self) -> tuple[Value, ...]:
+        """Every value that the end of the body uses."""
+        return (self.again, *self.nexts, *self.exits)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    arguments: tuple[Argument, ...]
+    body: tuple[Op, ...]
+    location: Location = NOWHERE
+    reqd_work_group_size: tuple[int, int, int] | None = None
+    max_work_group_size: int | None = None
+
+
+def walk(body: Sequence[Op]) -> Iterator[Op]:
+    """Every operation in program order, each loop before its body."""
+    for op in body:
+        yield op
+        if isinstance(op, Loop):
+            yield from walk(op.body)
+
+
+def producer(value: Value, *opcodes: str) -> Op | None:
+    """The operation that defines `value`, if it is one of `opcodes`."""
+    if isinstance(value, Var) and value.op is not None and value.op.opcode in opcodes:
+        return value.op
+    return None
+
+
+def captures(loop: Loop) -> list[Var]:
+    """The values from outside that a loop's body uses, in order of first use."""
+    inside = set(loop.carried)
+    found: dict[Var, None] = {}
+    for op in loop.body:
+        found.update((v, None) for v in operands(op) if v not in inside)
+        inside.update(op.results)
+    found.update((v, None) for v in loop.yields if isinstance(v, Var) and v not in inside)
+    return list(found)
+
+
+def operands(op: Op) -> list[Var]:
+    """The variables that must be ready before `op`, with a loop's captures."""
+    direct = [value for value in op.args if isinstance(value, Var)]
+    return direct + captures(op) if isinstance(op, Loop) else direct
+
+
+def payload(op: Op) -> list[Value]:
+    """The consecutive elements that an access reads or writes."""
+    values = op.args[2:] if op.opcode == "store" else op.results
+    return [value for value in values if value.type != ORDER]
+
+
+def access_size(op: Op) -> int:
+    return sum(value.type.width for value in payload(op)) // 8

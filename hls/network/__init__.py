@@ -1,0 +1,1 @@
+"""The token network: scheduled clusters and what joins them, as plain data."""
