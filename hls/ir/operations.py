@@ -235,6 +235,10 @@ PURE: dict[str, Operation] = {
     "fmul": _float(np.multiply, 2, True),
     "fdiv": _float(np.divide, 2),
     "fsqrt": _float(np.sqrt, 1),
+    # a * b + c, rounded once.
+    "fma": Operation(
+        _uniform(Float, 3), lambda s, a, b, c: floats.fused_multiply_add(a, b, c, s.result)
+    ),
     # These two touch only the sign bit, of a NaN too.
     "fneg": Operation(_uniform(Float, 1), lambda s, a: a ^ _sign_bit(s)),
     "fabs": Operation(_uniform(Float, 1), lambda s, a: a & ~_sign_bit(s)),
