@@ -1,0 +1,148 @@
+"""Reads the text form of the IR, so that passes can be tested on exactly the IR that is meant."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from clweave.hls.diagnostics import Location
+from clweave.hls.ir.builder import constant
+from clweave.hls.ir.nodes import (
+    Access,
+    Argument,
+    Buffer,
+    Fence,
+    Kernel,
+    Loop,
+    Op,
+    Rounding,
+    Storage,
+    Value,
+    Var,
+)
+from clweave.hls.ir.operations import ACCESSES, PURE
+from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
+
+_KERNEL = re.compile(r"kernel (\w+)\((.*?)\)(?: reqd\((\d+) (\d+) (\d+)\))? \{")
+_OPERATION = re.compile(r"(?:(%.*?) = )?(\w+)(?:\[(.*?)\])? ?(.*)")
+_LOOP_HEAD = re.compile(r"(\S+) \((.*)\) \{")
+_LOOP_TAIL = re.compile(r"\} again (\S+) next \((.*)\) exit \((.*)\)")
+
+
+def parse_kernel(text: str) -> Kernel:
+    """The inverse of `format_kernel`. An operation's location is its line of `text`."""
+    return _Parser(text).kernel()
+
+
+def _parse_type(text: str) -> Type:
+    if text.startswith("ptr."):
+        return Pointer(Space(text.removeprefix("ptr.")))
+    named: dict[str, Type] = {str(type): type for type in (F16, F32, F64, ORDER)}
+    return named.get(text) or Int(int(text.removeprefix("i")))
+
+
+def _items(text: str | None) -> list[str]:
+    return text.split(", ") if text else []
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        numbered = enumerate(text.strip().splitlines(), start=1)
+        self._lines = [Location("<ir>", n, 1, line.strip()) for n, line in numbered][::-1]
+        self._values: dict[str, Var] = {}
+        self._buffers: dict[str, Buffer] = {}
+
+    def kernel(self) -> Kernel:
+        name, arguments, *sizes = self._match(_KERNEL, self._lines.pop().text)
+        parsed = tuple(map(self._argument, _items(arguments)))
+        required = (int(sizes[0]), int(sizes[1]), int(sizes[2])) if sizes[0] else None
+        return Kernel(name, parsed, self._body(), reqd_work_group_size=required)
+
+    def _match(self, pattern: re.Pattern[str], text: str) -> tuple[Any, ...]:
+        if not (match := pattern.fullmatch(text)):
+            raise ValueError(f"cannot read {text!r} as IR")
+        return match.groups()
+
+    def _argument(self, text: str) -> Argument:
+        name, type_name = text.split(": ")
+        space = None
+        if type_name.endswith("*"):
+            word, type_name = type_name.split(" ", 1)
+            space = Space(word)
+        self._buffers[f"@{name}"] = argument = Argument(name, type_name, space, 4, None)
+        return argument
+
+    def _body(self) -> tuple[Op, ...]:
+        body = []
+        while not self._lines[-1].text.startswith("}"):
+            location = self._lines.pop()
+            if location.text.startswith("storage "):
+                _, name, space, size, align, *rest = location.text.split()
+                contents = bytes.fromhex(rest[0]) if rest else None
+                storage = Storage(name[1:], Space(space), int(size), int(align), contents)
+                self._buffers[name] = storage
+            else:
+                body.append(self._operation(location))
+        return tuple(body)
+
+    def _operation(self, location: Location) -> Op:
+        results, opcode, words, rest = self._match(_OPERATION, location.text)
+        words = (words or "").split()
+        if opcode == "loop":
+            op: Op = self._loop(rest, int(words[0]) if words else None)
+        else:
+            op = Op(opcode, self._uses(rest), (), self._attribute(opcode, words))
+        op.results, op.location = tuple(map(self._define, _items(results))), location
+        for result in op.results:
+            result.op = op
+        return op
+
+    def _loop(self, head: str, unroll: int | None) -> Loop:
+        predicate, pairs = self._match(_LOOP_HEAD, head)
+        pairs = [pair.split(" = ") for pair in _items(pairs)]
+        args = (self._use(predicate), *(self._use(first) for _, first in pairs))
+        carried = tuple(self._define(definition) for definition, _ in pairs)
+        body = self._body()
+        again, nexts, exits = map(self._uses, self._match(_LOOP_TAIL, self._lines.pop().text))
+        return Loop(
+            "loop",
+            args,
+            (),
+            carried=carried,
+            body=body,
+            again=again[0],
+            nexts=nexts,
+            exits=exits,
+            unroll=unroll,
+        )
+
+    def _attribute(self, opcode: str, words: list[Any]) -> Any:
+        if opcode in ACCESSES:
+            buffers = tuple(self._buffers[word] for word in words if word.startswith("@"))
+            atomic = [word for word in words[1:] if word != "volatile" and word[0] != "@"]
+            align = int(words[0].removeprefix("align="))
+            return Access(align, "volatile" in words, atomic[0] if atomic else None, buffers)
+        if not words:
+            return None
+        if opcode in PURE:
+            return Rounding(words[0])
+        if opcode == "address":
+            return self._buffers[words[0]]
+        if opcode == "argument":
+            return tuple(map(int, words))
+        return Fence(int(words[0])) if opcode == "barrier" else int(words[0])
+
+    def _define(self, text: str) -> Var:
+        name, type = text.split(": ")
+        source_name = "" if name[1:].isdigit() else name[1:].split(".")[0]
+        self._values[name] = var = Var(_parse_type(type), source_name)
+        return var
+
+    def _use(self, text: str) -> Value:
+        if text.startswith("%"):
+            return self._values[text]
+        number, type = text.split(":")
+        return constant(_parse_type(type), int(number, 0))
+
+    def _uses(self, text: str) -> tuple[Value, ...]:
+        return tuple(map(self._use, _items(text)))

@@ -1,0 +1,32 @@
+"""The sizes that hardware is built for. They hold on every device, the emulator too."""
+
+from __future__ import annotations
+
+import math
+
+from clweave.hls.ir.nodes import Argument, Kernel, walk
+from clweave.hls.ir.types import Space
+
+# A group that shares memory or barriers is held on chip as a whole, so its size costs RAM.
+SHARING_GROUP_SIZE = 256
+INDEPENDENT_GROUP_SIZE = 4096
+LOCAL_ARGUMENT_BYTES = 16384
+POINTER_ALIGNMENT = 128
+
+
+def max_group_size(kernel: Kernel) -> int:
+    """The most work-items that a group of this kernel may have."""
+    if kernel.reqd_work_group_size:
+        return math.prod(kernel.reqd_work_group_size)
+    if kernel.max_work_group_size:
+        return kernel.max_work_group_size
+    shares = any(argument.space is Space.LOCAL for argument in kernel.arguments) or any(
+        op.opcode == "barrier" or (op.opcode == "address" and op.attr.space is Space.LOCAL)
+        for op in walk(kernel.body)
+    )
+    return SHARING_GROUP_SIZE if shares else INDEPENDENT_GROUP_SIZE
+
+
+def local_capacity(argument: Argument) -> int:
+    """The most bytes that a launch may give a `local` pointer argument."""
+    return argument.local_mem_size or LOCAL_ARGUMENT_BYTES
