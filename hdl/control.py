@@ -1,0 +1,193 @@
+"""The control registers, and what a datapath looks like from outside."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from clweave.hdl.library import identifier
+from clweave.hdl.memory.axi import Axi4
+from clweave.hls.manifest import AXES, GEOMETRY, POINTER_BYTES, WORD_BYTES, Manifest
+
+OKAY, SLVERR = 0b00, 0b10
+
+
+class Axi4Lite(wiring.Signature):
+    """AXI4-Lite with 32 bits of data, as its master sees it."""
+
+    def __init__(self, address_width: int) -> None:
+        channels = (
+            ("aw", Out, {"addr": address_width}),
+            ("w", Out, {"data": 32, "strb": 4}),
+            ("b", In, {"resp": 2}),
+            ("ar", Out, {"addr": address_width}),
+            ("r", In, {"data": 32, "resp": 2}),
+        )
+        members = {}
+        for channel, flow, payload in channels:
+            for name, width in (payload | {"valid": 1}).items():
+                members[channel + name] = flow(width)
+            members[channel + "ready"] = flow.flip()(1)
+        super().__init__(members)
+
+
+def argument_name(manifest: Manifest, index: int) -> str:
+    """The port of an argument. No keyword and no other port looks like it."""
+    return identifier(f"arg{index}_{manifest.arguments[index].name}")
+
+
+def argument_ports(interface: Any, manifest: Manifest) -> list[Signal]:
+    """The signal of each argument on a datapath, in order."""
+    return [getattr(interface, argument_name(manifest, i)) for i in range(len(manifest.arguments))]
+
+
+def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Member]:
+    arguments = {
+        argument_name(manifest, i): flow(8 * (slot.size if slot.space is None else POINTER_BYTES))
+        for i, slot in enumerate(manifest.arguments)
+    }
+    return arguments | {"work_dim": flow(32)} | {name: flow(32).array(3) for name in GEOMETRY}
+
+
+def datapath_signature(manifest: Manifest) -> wiring.Signature:
+    """The members of a datapath.
+
+    1. The inputs are the arguments (see `argument_ports`; a local pointer's is 0), `work_dim`,
+       and three each of `global_size`, `local_size`, `num_groups` and `global_offset`. They are
+       constant while the kernel runs, and from at least two cycles before.
+    2. The `sync` domain is in reset whenever the kernel is not running, for at least two cycles
+       between launches. The kernel starts when the reset is released.
+    3. `finished` rises once every write is acknowledged, and stays high. The shell then waits
+       for reads that are still in flight, so `rready` must not stay low.
+    4. `fault` is 0, or 1 + an index into the manifest's `faults`. It is valid with `finished`.
+       The shell itself watches for AXI error responses.
+    """
+    return wiring.Signature(
+        launch_members(manifest, In)
+        | {"axi": Out(Axi4(manifest.ports.memory_data)), "finished": Out(1), "fault": Out(16)}
+    )
+
+
+class Control(wiring.Component):
+    """The registers that the manifest lays out, behind an AXI4-Lite slave.
+
+    `idle` is a register that is high for at least two cycles between launches. A launch ends in
+    the first cycle in which `finished` is high and `idle` is not, and records `fault`.
+
+    Arguments and sizes cannot be read back, so synthesis drops each bit that the kernel ignores.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._word_bits = (manifest.registers[-1].offset + manifest.registers[-1].size).bit_length()
+        super().__init__(
+            launch_members(manifest, Out)
+            | {
+                "bus": In(Axi4Lite(manifest.ports.control_address)),
+                "interrupt": Out(1),
+                "idle": Out(1, init=1),
+                "finished": In(1),
+                "fault": In(16),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        manifest, bus = self._manifest, self.bus
+
+        def word(name: str) -> int:
+            return manifest.register(name).offset // WORD_BYTES
+
+        # Address and data are taken together, a cycle after both are offered. The master holds
+        # them until then, so they need no registers here.
+        writing = Signal()
+        write_word, write_mapped = self._decode(m, bus.awaddr, "write")
+        m.d.sync += writing.eq(bus.awvalid & bus.wvalid & ~writing & ~bus.bvalid)
+        m.d.comb += [bus.awready.eq(writing), bus.wready.eq(writing)]
+        with m.If(writing | bus.bready):
+            m.d.sync += bus.bvalid.eq(writing)
+
+        reading = Signal()
+        read_word, read_mapped = self._decode(m, bus.araddr, "read")
+        m.d.sync += reading.eq(bus.arvalid & ~reading & ~bus.rvalid)
+        m.d.comb += bus.arready.eq(reading)
+        with m.If(reading | bus.rready):
+            m.d.sync += bus.rvalid.eq(reading)
+
+        def writes(name: str) -> Value:
+            return writing & write_mapped & bus.wstrb[0] & (write_word == word(name))
+
+        start, done, ready, auto_restart = Signal(), Signal(), Signal(), Signal()
+        global_enable, enable, status = Signal(), Signal(2), Signal(2)
+        rested, cycles, fault = Signal(), Signal(64), Signal(16)
+
+        with m.If(reading & read_mapped & (read_word == word("control"))):
+            m.d.sync += [done.eq(0), ready.eq(0)]
+        with m.If(writes("control")):
+            m.d.sync += [start.eq(start | bus.wdata[0]), auto_restart.eq(bus.wdata[7])]
+        with m.If(writes("global_interrupt_enable")):
+            m.d.sync += global_enable.eq(bus.wdata[0])
+        with m.If(writes("interrupt_enable")):
+            m.d.sync += enable.eq(bus.wdata[:2])
+        with m.If(writes("interrupt_status")):
+            m.d.sync += status.eq(status ^ bus.wdata[:2])
+        m.d.sync += [self.interrupt.eq(global_enable & status.any()), rested.eq(self.idle)]
+
+        with m.If(~self.idle):
+            m.d.sync += cycles.eq(cycles + 1)
+            with m.If(self.finished):
+                m.d.sync += [self.idle.eq(1), start.eq(auto_restart), done.eq(1), ready.eq(1)]
+                m.d.sync += [status.eq(status | enable), fault.eq(self.fault)]
+        with m.Elif(start & rested):
+            m.d.sync += [self.idle.eq(0), cycles.eq(0)]
+
+        lanes = Signal(4)
+        m.d.comb += lanes.eq(Mux(writing & write_mapped & ~start, bus.wstrb, 0))
+        for offset, value in self._parameters():
+            for byte in range(len(value) // 8):
+                index, lane = divmod(offset + byte, WORD_BYTES)
+                with m.If(lanes[lane] & (write_word == index)):
+                    m.d.sync += value.word_select(byte, 8).eq(bus.wdata.word_select(lane, 8))
+        with m.If(writing):
+            refused = ~write_mapped | start & (write_word > word("interrupt_status"))
+            m.d.sync += bus.bresp.eq(Mux(refused, SLVERR, OKAY))
+
+        readable = {
+            "control": Cat(start, done, self.idle & ~start, ready, Const(0, 3), auto_restart),
+            "global_interrupt_enable": global_enable,
+            "interrupt_enable": enable,
+            "interrupt_status": status,
+            "cycles": cycles,
+            "fault": fault,
+            "build_id": Const(int(manifest.build_id, 16), 64),
+        }
+        answer = Const(0, 32)
+        for name, value in readable.items():
+            for index, low in enumerate(range(0, len(value), 32), word(name)):
+                answer |= Mux(read_word == index, value[low : low + 32], 0)
+        with m.If(reading):
+            m.d.sync += bus.rdata.eq(Mux(read_mapped, answer, 0))
+        return m
+
+    def _decode(self, m: Module, address: Value, name: str) -> tuple[Signal, Signal]:
+        """A cycle later: the word's index, and whether the bits above it were all zero."""
+        index = Signal(self._word_bits - 2, name=f"{name}_word", reset_less=True)
+        mapped = Signal(name=f"{name}_mapped", reset_less=True)
+        m.d.sync += [index.eq(address[2:]), mapped.eq(address[self._word_bits :] == 0)]
+        return index, mapped
+
+    def _parameters(self) -> list[tuple[int, Signal]]:
+        manifest = self._manifest
+        arguments = zip(manifest.arguments, argument_ports(self, manifest), strict=True)
+        return [
+            *((slot.offset, port) for slot, port in arguments if slot.offset is not None),
+            (manifest.register("work_dim").offset, self.work_dim),
+            *(
+                (manifest.register(f"{name}_{axis}").offset, getattr(self, name)[i])
+                for name in GEOMETRY
+                for i, axis in enumerate(AXES)
+            ),
+        ]

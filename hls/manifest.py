@@ -1,0 +1,263 @@
+"""All that a driver needs to know about a kernel's hardware. See docs/hardware-interface.md."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import IntFlag
+from pathlib import PurePath
+from typing import Any
+
+from clweave.hls.ir.nodes import Kernel
+from clweave.hls.ir.types import Space
+from clweave.hls.target import ADDRESS_BITS, Target
+
+FORMAT_VERSION = 1
+
+WORD_BYTES = 4
+POINTER_BYTES = 8
+POINTER_ALIGNMENT = 128
+ARGUMENTS_OFFSET = 0x10
+GEOMETRY = ("global_size", "local_size", "num_groups", "global_offset")
+AXES = "xyz"
+
+# The fault record's value after an AXI error response. Other values are 1 + a site's index.
+BUS_ERROR = 0xFFFF
+
+
+class ManifestError(ValueError):
+    """The text is not a manifest that this version of clweave reads."""
+
+
+class Status(IntFlag):
+    """The bits of the `control` register."""
+
+    START = 1 << 0
+    DONE = 1 << 1
+    IDLE = 1 << 2
+    READY = 1 << 3
+    AUTO_RESTART = 1 << 7
+
+
+@dataclass(frozen=True)
+class Register:
+    """`size` bytes, little-endian, in consecutive 32-bit words. `access` is r, w or rw."""
+
+    name: str
+    offset: int
+    size: int
+    access: str
+
+
+@dataclass(frozen=True)
+class ArgumentSlot:
+    """A kernel argument, and the `size` bytes of registers at `offset` that hold it.
+
+    `space` is None for one passed by value. A local pointer has no register, and may be given up
+    to `capacity` bytes. `element_size` counts the bytes of the value, or of one element behind a
+    pointer, and `dtype` is the NumPy name of its scalars. `written` is false if the kernel
+    cannot store through it.
+    """
+
+    name: str
+    type: str
+    space: Space | None
+    offset: int | None
+    size: int
+    element_size: int
+    dtype: str | None
+    const: bool
+    written: bool
+    capacity: int | None
+
+    @property
+    def is_buffer(self) -> bool:
+        return self.space not in (None, Space.LOCAL)
+
+
+@dataclass(frozen=True)
+class Ports:
+    """Widths in bits."""
+
+    control_address: int
+    control_data: int
+    memory_address: int
+    memory_data: int
+
+
+@dataclass(frozen=True)
+class LoopSummary:
+    """A loop starts an iteration every `ii` cycles, from up to `threads` work-items in turn."""
+
+    file: str
+    line: int
+    ii: int
+    reason: str
+    threads: int
+
+
+@dataclass(frozen=True)
+class Area:
+    luts: int = 0
+    ffs: int = 0
+    brams: int = 0
+    dsps: int = 0
+
+
+@dataclass(frozen=True)
+class FaultSite:
+    file: str
+    line: int
+    column: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Unless `may_alias`, no written buffer may overlap another buffer argument."""
+
+    kernel: str
+    file: str
+    line: int
+    build_id: str
+    clock_mhz: float
+    ports: Ports
+    arguments: tuple[ArgumentSlot, ...]
+    registers: tuple[Register, ...]
+    pointer_alignment: int
+    may_alias: bool
+    max_work_group_size: int
+    reqd_work_group_size: tuple[int, int, int] | None
+    loops: tuple[LoopSummary, ...]
+    area: Area
+    faults: tuple[FaultSite, ...]
+
+    @classmethod
+    def create(
+        cls,
+        kernel: Kernel,
+        target: Target,
+        *,
+        may_alias: bool,
+        written: Collection[str],
+        max_work_group_size: int,
+        local_capacities: Mapping[str, int],
+        loops: Sequence[LoopSummary],
+        area: Area,
+        faults: Sequence[FaultSite],
+        build_id: str | int,
+    ) -> Manifest:
+        """Lay out the registers. `build_id` is whatever tells builds apart; a hash is kept."""
+        assert len(faults) < BUS_ERROR
+        arguments, end = _lay_out_arguments(kernel, written, local_capacities)
+        registers = _lay_out_registers(end)
+        last = registers[-1]
+
+        def portable(file: str) -> str:
+            path = PurePath(file)
+            return path.name if path.is_absolute() and file != kernel.location.file else file
+
+        return cls(
+            kernel=kernel.name,
+            file=kernel.location.file,
+            line=kernel.location.line,
+            build_id=hashlib.sha256(ascii(build_id).encode()).hexdigest()[:16],
+            clock_mhz=target.clock_mhz,
+            ports=Ports(
+                control_address=max(12, (last.offset + last.size - 1).bit_length()),
+                control_data=8 * WORD_BYTES,
+                memory_address=ADDRESS_BITS,
+                memory_data=target.bus_width,
+            ),
+            arguments=arguments,
+            registers=registers,
+            pointer_alignment=POINTER_ALIGNMENT,
+            may_alias=may_alias,
+            max_work_group_size=max_work_group_size,
+            reqd_work_group_size=kernel.reqd_work_group_size,
+            loops=tuple(replace(loop, file=portable(loop.file)) for loop in loops),
+            area=area,
+            faults=tuple(replace(site, file=portable(site.file)) for site in faults),
+        )
+
+    def register(self, name: str) -> Register:
+        return {register.name: register for register in self.registers}[name]
+
+    def to_json(self) -> str:
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        return json.dumps(fields, indent=2, default=lambda space: space.value) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Manifest:
+        try:
+            fields = json.loads(text)
+            version = fields.pop("format_version")
+            if version == FORMAT_VERSION:
+                return cls._from_fields(fields)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ManifestError(f"not a clweave manifest: {error!r}") from None
+        raise ManifestError(
+            f"the manifest has format version {version}, but this clweave reads version "
+            f"{FORMAT_VERSION}; run `clweave synth` again"
+        )
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Manifest:
+        required = fields["reqd_work_group_size"]
+        nested = {
+            "ports": Ports(**fields["ports"]),
+            "arguments": tuple(
+                ArgumentSlot(**slot | {"space": slot["space"] and Space(slot["space"])})
+                for slot in fields["arguments"]
+            ),
+            "registers": tuple(Register(**register) for register in fields["registers"]),
+            "reqd_work_group_size": required and tuple(required),
+            "loops": tuple(LoopSummary(**loop) for loop in fields["loops"]),
+            "area": Area(**fields["area"]),
+            "faults": tuple(FaultSite(**site) for site in fields["faults"]),
+        }
+        return cls(**fields | nested)
+
+
+def _lay_out_arguments(
+    kernel: Kernel, written: Collection[str], local_capacities: Mapping[str, int]
+) -> tuple[tuple[ArgumentSlot, ...], int]:
+    """The slots, and the first free offset after them."""
+    slots, offset = [], ARGUMENTS_OFFSET
+    for argument in kernel.arguments:
+        local = argument.space is Space.LOCAL
+        size = argument.size if argument.space is None else 0 if local else POINTER_BYTES
+        slots.append(
+            ArgumentSlot(
+                name=argument.name,
+                type=argument.type_name,
+                space=argument.space,
+                offset=None if local else offset,
+                size=size,
+                element_size=argument.size,
+                dtype=argument.dtype,
+                const=argument.const,
+                written=argument.name in written,
+                capacity=local_capacities.get(argument.name) if local else None,
+            )
+        )
+        offset += size + -size % WORD_BYTES
+    return tuple(slots), offset
+
+
+def _lay_out_registers(offset: int) -> tuple[Register, ...]:
+    fixed = ("control", "global_interrupt_enable", "interrupt_enable", "interrupt_status")
+    registers = [Register(name, WORD_BYTES * i, WORD_BYTES, "rw") for i, name in enumerate(fixed)]
+    following = [
+        ("work_dim", 4, "w"),
+        *((f"{name}_{axis}", 4, "w") for name in GEOMETRY for axis in AXES),
+        ("cycles", 8, "r"),
+        ("fault", 4, "r"),
+        ("build_id", 8, "r"),
+    ]
+    for name, size, access in following:
+        registers.append(Register(name, offset, size, access))
+        offset += size
+    return tuple(registers)

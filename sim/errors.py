@@ -1,0 +1,19 @@
+"""What can go wrong with a device, as opposed to a kernel (`clweave.hls.launch.KernelFault`)."""
+
+from __future__ import annotations
+
+
+class DeviceError(RuntimeError):
+    """A tool is missing or failed, or the hardware misbehaved. The message is for the user."""
+
+
+class SettingsError(DeviceError, ValueError):
+    """A setting or an environment variable has a value that cannot be used."""
+
+
+class ProtocolError(DeviceError):
+    """The hardware broke a rule of AXI."""
+
+
+class LaunchTimeout(DeviceError, TimeoutError):
+    """The kernel was still running when its time was up."""
