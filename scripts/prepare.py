@@ -1,0 +1,200 @@
+"""Set up what one `make` target needs: the virtual environment, the simulators and PoCL."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = VENV / "bin/python"
+OLDEST_PYTHON = (3, 11)
+# The extra of pyproject.toml that each target needs.
+EXTRAS = {"demo": "", "lint": "lint", "bench": "bench", "test": "dev"}
+FIND_POCL = """
+import pyopencl
+assert any("Portable" in each.name and each.get_devices() for each in pyopencl.get_platforms())
+"""
+
+
+def load_tools() -> ModuleType:
+    """`clweave.sim.tools`, which this Python cannot import by name."""
+    spec = importlib.util.spec_from_file_location("clweave_tools", ROOT / "sim/tools.py")
+    assert spec and spec.loader
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+tools = load_tools()
+
+
+def say(message: str) -> None:
+    print(f"set-up: {message}", flush=True)
+
+
+def run(*command: str | Path, quiet: bool = False) -> bool:
+    """Whether the command succeeds. Unless `quiet`, it is shown with its output."""
+    if not quiet:
+        say(shlex.join(map(str, command)))
+    try:
+        done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=quiet)
+    except OSError:
+        return False
+    return done.returncode == 0
+
+
+def from_conda(*packages: str) -> bool:
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if conda is None:
+        return False
+    prefix = Path(os.environ.get("CLWEAVE_TOOLS") or ROOT / ".tools").absolute()
+    say(f"installing {', '.join(packages)} from conda-forge into {prefix}; this can take minutes")
+    verb = "install" if (prefix / "conda-meta").is_dir() else "create"
+    channel = ("--override-channels", "-c", "conda-forge")
+    return run(conda, verb, "-q", "-y", "-p", prefix, *channel, *packages)
+
+
+def from_debian(*packages: str) -> bool:
+    sudo = () if os.geteuid() == 0 else ("sudo", "-n")
+    if not shutil.which("apt-get") or (sudo and not run(*sudo, "true", quiet=True)):
+        return False
+    say(f"installing {', '.join(packages)} with apt-get")
+    apt = (*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq")
+    # One unreachable source fails the update, though the packages may still be had.
+    run(*apt, "update")
+    return run(*apt, "install", "-y", "--no-install-recommends", *packages)
+
+
+def provide(present: Callable[[], object], *installers: Callable[[], bool]) -> bool:
+    """Try each installer in turn until the thing is present."""
+    return bool(present()) or any(install() and present() for install in installers)
+
+
+def create_venv() -> None:
+    def works() -> bool:
+        return run(PYTHON, "-m", "pip", "--version", quiet=True)
+
+    def create() -> bool:
+        return run(python, "-m", "venv", VENV)
+
+    if works():
+        return
+    new_enough = f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    names = [sys.executable, *(f"python3.{minor}" for minor in range(OLDEST_PYTHON[1], 20))]
+    python = next((name for name in names if run(name, "-c", new_enough, quiet=True)), "")
+    if not python:
+        sys.exit("set-up: error: clweave needs Python 3.11 or later; name one with make PYTHON=...")
+    if not provide(works, create, lambda: from_debian("python3-venv") and create()):
+        sys.exit(f"set-up: error: {python} cannot create {VENV}; on Debian, install python3-venv")
+
+
+def install_project(extra: str) -> None:
+    """Install once for each extra, and again when pyproject.toml changes or the checkout moves."""
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    stamps = VENV / "installed"
+    # Every extra includes the base, and dev includes every extra.
+    covering = [extra, "dev"] if extra else EXTRAS.values()
+    if PYTHON.exists() and any((stamps / f"{digest}-{each}").exists() for each in covering):
+        return
+    create_venv()
+    say("installing clweave and its Python packages into .venv")
+    pip = (PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check")
+    if not run(*pip, "-e", f".[{extra}]" if extra else "."):
+        sys.exit("set-up: error: pip could not install clweave; its messages are above")
+    stamps.mkdir(exist_ok=True)
+    for stamp in stamps.iterdir():
+        if not stamp.name.startswith(digest):
+            stamp.unlink()
+    (stamps / f"{digest}-{extra}").touch()
+
+
+def link_packages_for_mypy() -> None:
+    """mypy needs the folders laid out as they are imported."""
+    links = ROOT / ".mypy_root/clweave"
+    links.mkdir(parents=True, exist_ok=True)
+    for link in links.iterdir():
+        if link.is_symlink():
+            link.unlink()
+    settings = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    for name, folder in re.findall(r'(?m)^"clweave\.(\w+)" = "(\w+)"$', settings):
+        (links / name).symlink_to(f"../../{folder}")
+
+
+def get_verilator() -> bool:
+    return provide(
+        tools.usable_verilator,
+        lambda: from_conda("verilator"),
+        # Debian's Verilator may be too old for cocotb, which then runs on Icarus.
+        lambda: from_debian("verilator", "g++", "make", "iverilog"),
+    )
+
+
+def require_program(name: str, debian: str, conda: str) -> None:
+    installers = (lambda: from_debian(debian), lambda: from_conda(conda))
+    if not provide(lambda: tools.find_tool(name), *installers):
+        sys.exit(f"set-up: error: cannot install {name}; {tools.how_to_get(name)}")
+
+
+def require_pocl() -> None:
+    def register_with_pyopencl() -> bool:
+        """The ICD loader in PyOpenCL's wheel reads the .icd files that lie beside it."""
+        for folder in tools.tool_folders():
+            for icd in folder.glob("etc/OpenCL/vendors/pocl.icd"):
+                for libraries in VENV.glob("lib/python*/site-packages/pyopencl/.libs"):
+                    shutil.copy(icd, libraries)
+        return True
+
+    if not provide(
+        lambda: run(PYTHON, "-c", FIND_POCL, quiet=True),
+        register_with_pyopencl,
+        lambda: from_debian("pocl-opencl-icd", "ocl-icd-libopencl1"),
+        lambda: from_conda("pocl-cpu") and register_with_pyopencl(),
+    ):
+        sys.exit(
+            "set-up: error: cannot install PoCL, which results are compared with; "
+            "get it with apt-get install pocl-opencl-icd, or put micromamba on PATH"
+        )
+
+
+def get_programs(target: str) -> None:
+    if not get_verilator():
+        problem = tools.verilator_problem(tools.find_tool("verilator"))
+        if target != "demo":
+            sys.exit(f"set-up: error: {problem}")
+        say(f"{problem}. The demo runs on Amaranth's simulator, which is slower.")
+    if target == "demo":
+        return
+    if target == "test" or not tools.cocotb_simulator():
+        require_program("iverilog", debian="iverilog", conda="iverilog")
+    if target == "test":
+        require_program("cpp", debian="cpp", conda="gcc")
+    require_pocl()
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=EXTRAS)
+    target = parser.parse_args(arguments).target
+    install_project(EXTRAS[target])
+    if target == "lint":
+        link_packages_for_mypy()
+    else:
+        get_programs(target)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit("set-up: interrupted; run make again to go on")
