@@ -29,8 +29,6 @@ BUILT_IN = Location("<built-in>", 1, 1)
 
 # Stands for an empty argument (C99's placemarker), or only carries white space to the next token.
 _PLACEMARKER = "placemarker"
-# Long made-up tokens are charged to the budget by their length.
-_CHARACTERS_PER_TOKEN = 16
 
 
 @dataclass
@@ -91,6 +89,8 @@ class Expander:
                 source.stack.append(macro)
                 source.stack.extend(reversed(replacement))
                 source.spaced = token.spaced
+        if source.spaced and self._nesting:
+            output.append(Token(_PLACEMARKER, "", BUILT_IN, spaced=True))
         return output
 
     def _read(self, source: _Input) -> Token | None:
@@ -117,7 +117,9 @@ class Expander:
 
     def _compute(self, use: Token) -> Token:
         if use.text == "__FILE__":
-            return Token("string", f'"{_escape(use.location.file)}"', use.location, use.spaced)
+            name = Token("string", f'"{_escape(use.location.file)}"', use.location, use.spaced)
+            self._budget.spend_on_text([name], use.location)
+            return name
         value = use.location.line if use.text == "__LINE__" else next(self._counter)
         return Token("number", str(value), use.location, use.spaced)
 
@@ -194,10 +196,9 @@ class Expander:
                     if position not in expanded:
                         expanded[position] = self._expand_argument(piece, use)
                     piece = expanded[position]
+                    spaced |= bool(piece) and piece[0].spaced
                 self._budget.spend(len(piece), here)
-                first = piece[0] if piece else Token(_PLACEMARKER, "", here)
-                first = Token(first.kind, first.text, first.location, spaced, first.hidden)
-                piece = [first, *piece[1:]]
+                piece = _respace(piece or [Token(_PLACEMARKER, "", here)], spaced)
             if pasting:
                 piece[0] = self._paste(output.pop(), piece[0], macro, use)
                 pasting = False
@@ -208,12 +209,12 @@ class Expander:
         if self._nesting == MAX_NESTING:
             raise CompileError.at(use.location, f"macro calls nest more than {MAX_NESTING} deep")
         self._nesting += 1
-        result = self.expand(tokens)
+        result = self.expand(_respace(tokens, False)) if tokens else []
         self._nesting -= 1
         return result
 
     def _stringize(self, tokens: list[Token], location: Location, spaced: bool) -> Token:
-        self._charge(tokens, location)
+        self._budget.spend_on_text(tokens, location)
         escaped = [
             replace(each, text=_escape(each.text)) if each.kind in ("string", "character") else each
             for each in tokens
@@ -228,7 +229,7 @@ class Expander:
             return left
         if left.kind == _PLACEMARKER:
             return replace(right, spaced=left.spaced)
-        self._charge([left, right], use.location)
+        self._budget.spend_on_text([left, right], use.location)
         text = left.text + right.text
         kind = classify(text)
         if kind is None:
@@ -236,9 +237,11 @@ class Expander:
             raise _misuse(macro, use, message)
         return Token(kind, text, use.location, left.spaced)
 
-    def _charge(self, tokens: list[Token], location: Location) -> None:
-        length = sum(len(each.text) for each in tokens)
-        self._budget.spend(len(tokens) + length // _CHARACTERS_PER_TOKEN, location)
+
+def _respace(tokens: list[Token], spaced: bool) -> list[Token]:
+    """A copy of the tokens with or without white space before the first."""
+    first = tokens[0]
+    return [Token(first.kind, first.text, first.location, spaced, first.hidden), *tokens[1:]]
 
 
 def _awaits_macro_name(output: list[Token]) -> bool:

@@ -137,7 +137,7 @@ class _Preprocessor:
         text: list[Token] = []
         while not (file := self._files[-1]).finished and not (text and file.at_directive):
             line = file.take_line()
-            self._budget.spend(len(line), line[0].location)
+            self._budget.spend_on_text(line, line[0].location)
             if line[0].text not in HASH:
                 if file.active:
                     text += line
@@ -209,7 +209,7 @@ class _Preprocessor:
 
     def _include(self, directive: Token, operands: list[Token]) -> None:
         if operands and operands[0].kind == "identifier":
-            operands = self._expander.expand(operands)
+            operands = self._expand_operands(operands)
         location = (operands[0] if operands else directive).location
         match = re.match(r'"([^"]+)"|<([^>]+)>', spell(operands))
         if match is None:
@@ -231,7 +231,7 @@ class _Preprocessor:
 
     def _renumber(self, directive: Token, operands: list[Token]) -> None:
         file = self._files[-1]
-        tokens = self._expander.expand(operands)
+        tokens = self._expand_operands(operands)
         match = re.fullmatch(r'([0-9]{1,10})(?: ?"(.*)")?', spell(tokens))
         if match is None:
             message = '#line needs a line number, which "FILE" may follow'
@@ -257,7 +257,7 @@ class _Preprocessor:
         else:
             # The first word says which pragma this is, even if a macro has the same name.
             if operands[0].text not in _UNEXPANDED_PRAGMAS:
-                text = spell_apart([operands[0], *self._expander.expand(operands[1:])])
+                text = spell_apart([operands[0], *self._expand_operands(operands[1:])])
             return [Token("pragma", text, location, spaced=True)]
         return []
 
@@ -291,6 +291,13 @@ class _Preprocessor:
             else:
                 output.append(token)
         return output
+
+    def _expand_operands(self, operands: list[Token]) -> list[Token]:
+        """Expand tokens that are about to be joined into text."""
+        tokens = self._expander.expand(operands)
+        if tokens:
+            self._budget.spend_on_text(tokens, operands[0].location)
+        return tokens
 
     def _warn(self, location: Location, message: str) -> None:
         self._warnings.append(Diagnostic("warning", location, message))

@@ -33,6 +33,7 @@ class Budget:
     """Bounds the work on one program, so that runaway macros and includes end in an error."""
 
     TOKENS = 2_000_000
+    CHARACTERS_PER_TOKEN = 16
 
     def __init__(self) -> None:
         self._left = self.TOKENS
@@ -45,6 +46,11 @@ class Budget:
                 "the program is too large: with its headers and macro expansions "
                 f"it takes more than {self.TOKENS:,} tokens",
             )
+
+    def spend_on_text(self, tokens: list[Token], location: Location) -> None:
+        """Pay for work that copies the tokens' text, which may be of any length."""
+        length = sum(len(token.text) for token in tokens)
+        self.spend(len(tokens) + length // self.CHARACTERS_PER_TOKEN, location)
 
 
 DIGRAPHS = {"<:": "[", ":>": "]", "<%": "{", "%>": "}", "%:": "#", "%:%:": "##"}
@@ -79,7 +85,9 @@ _LOOKALIKES = {
 def tokenize(source: str | bytes, filename: str, budget: Budget) -> list[list[Token]]:
     """The tokens of each logical line that has any."""
     physical = read_lines(source, filename)
-    budget.spend(len(physical), Location(filename, 1, 1))
+    budget.spend(
+        len(physical) + len(source) // budget.CHARACTERS_PER_TOKEN, Location(filename, 1, 1)
+    )
     text, starts = _splice(physical)
     lines: list[list[Token]] = [[]]
     row, spaced = 0, True
