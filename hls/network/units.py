@@ -1,0 +1,212 @@
+"""The pipelined arithmetic units: how each is cut into stages, and what it costs.
+
+The hardware is built from the same plans that give the latencies here. Times and areas are for
+ECP5 speed grade 6, where a stage has room for about six LUTs in series or two carry chains.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.types import Float
+
+DSP_WIDTH = 18
+ROWS_PER_STAGE = 4
+# The widest subtractions of which two fit in series in a stage, at radix 4 and at radix 2.
+_TWO_RADIX_4_STEPS = 10
+_TWO_RADIX_2_STEPS = 26
+
+
+class UnitCost(NamedTuple):
+    """`latency` is exact. The others are estimates: `setup` is the nanoseconds from the inputs
+    to the first register, and `luts` counts LUT4s, those in carry chains too."""
+
+    latency: int
+    setup: float
+    luts: int
+    ffs: int
+    dsps: int = 0
+
+
+class Limb(NamedTuple):
+    """The bits of a factor that go into one DSP block."""
+
+    start: int
+    stop: int
+    signed: bool
+
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
+
+class Tile(NamedTuple):
+    """A partial product, which covers bits `start` to `stop` of the whole."""
+
+    a: Limb
+    b: Limb
+    start: int
+    stop: int
+
+
+# For each stage of a digit recurrence, the bits that each of its steps finds: 1 or 2.
+DigitPlan = list[tuple[int, ...]]
+
+
+def is_wide(type: Float) -> bool:
+    """Whether the format's shifts and sums need more stages than single precision's."""
+    return type.mantissa > 26
+
+
+def product_rows(a_width: int, b_width: int, width: int, signed: bool) -> list[list[Tile]]:
+    """The partial products that reach the low `width` bits, in rows within which none overlap."""
+    a_signed, b_signed = signed and a_width < width, signed and b_width < width
+    tiles = []
+    for a in _limbs(min(a_width, width), a_signed, b_signed):
+        for b in _limbs(min(b_width, width), b_signed, a_signed):
+            start = a.start + b.start
+            if start < width:
+                # A signed product's sign extends to the top.
+                stop = width if a.signed or b.signed else min(width, a.stop + b.stop)
+                tiles.append(Tile(_clip(a, width - start), _clip(b, width - start), start, stop))
+    rows: list[list[Tile]] = []
+    for tile in sorted(tiles, key=lambda tile: tile.start):
+        row = next((row for row in rows if row[-1].stop <= tile.start), None)
+        if row is None:
+            rows.append([tile])
+        else:
+            row.append(tile)
+    return rows
+
+
+def _limbs(width: int, signed: bool, other_signed: bool) -> list[Limb]:
+    # Synthesis makes both factors of a block signed or neither, so an unsigned one loses a bit.
+    size = DSP_WIDTH - other_signed
+    limbs, start = [], 0
+    while width - start > (DSP_WIDTH if signed else size):
+        limbs.append(Limb(start, start + size, False))
+        start += size
+    return [*limbs, Limb(start, width, signed)]
+
+
+def _clip(limb: Limb, width: int) -> Limb:
+    return limb if limb.width <= width else limb._replace(stop=limb.start + width)
+
+
+def division_plan(steps: int, remainder_width: int, divisor_width: int) -> DigitPlan:
+    """Stages that find `steps` quotient bits. The remainder gains a bit with each, from
+    `remainder_width` until it is as wide as the divisor."""
+    plan: DigitPlan = []
+    while steps:
+        stage: tuple[int, ...]
+        if steps >= 4 and min(remainder_width + 4, divisor_width + 2) <= _TWO_RADIX_4_STEPS:
+            stage = (2, 2)
+        else:
+            stage = _two_bits(steps, min(remainder_width + 2, divisor_width + 1))
+        plan.append(stage)
+        steps -= sum(stage)
+        remainder_width += sum(stage)
+    return plan
+
+
+def quotient_plan(type: Float) -> DigitPlan:
+    """The stages of a float division. The first has no time to triple the divisor."""
+    steps, precision = type.mantissa + 3, type.mantissa + 1
+    first = (1, 1) if precision < _TWO_RADIX_2_STEPS else (1,)
+    return [first, *division_plan(steps - len(first), precision, precision)]
+
+
+def root_plan(type: Float) -> DigitPlan:
+    """The stages that find a square root's fraction and one bit more."""
+    steps = type.mantissa + 1
+    return [_two_bits(steps - done, done + 4) for done in range(0, steps, 2)]
+
+
+def _two_bits(steps: int, width: int) -> tuple[int, ...]:
+    if steps == 1:
+        return (1,)
+    return (1, 1) if width <= _TWO_RADIX_2_STEPS else (2,)
+
+
+@cache
+def unit_cost(signature: Signature) -> UnitCost:
+    return _COSTS[signature.opcode](signature)
+
+
+def _product(a_width: int, b_width: int, width: int, signed: bool) -> UnitCost:
+    rows = product_rows(a_width, b_width, width, signed)
+    tiles = [tile for row in rows for tile in row]
+    latency, count = 2, len(rows)
+    while count > 1:
+        latency, count = latency + 1, -(-count // ROWS_PER_STAGE)
+    return UnitCost(latency, 0.0, 0, 0, sum(min(t.a.width, t.b.width) > 1 for t in tiles))
+
+
+def _multiply(s: Signature) -> UnitCost:
+    a, b = s.operands
+    width = s.result.width * (2 if s.opcode.endswith("h") else 1)
+    return _product(a.width, b.width, width, s.opcode.startswith("s"))
+
+
+def _divide(s: Signature) -> UnitCost:
+    plan = division_plan(s.result.width, 0, s.operands[1].width)
+    return UnitCost(1 + len(plan), 4.0, s.result.width * s.operands[1].width, 1000)
+
+
+def _significand_product(type: Float) -> UnitCost:
+    precision = type.mantissa + 1
+    return _product(precision, precision, 2 * precision, False)
+
+
+def _float_add(s: Signature) -> UnitCost:
+    return UnitCost(6 + is_wide(s.result), 5.5, 20 * s.result.width, 10 * s.result.width)
+
+
+def _float_multiply(s: Signature) -> UnitCost:
+    product = _significand_product(s.result)
+    latency = max(product.latency, 3) + 2 + is_wide(s.result)
+    return UnitCost(latency, 3.0, 20 * s.result.width, 10 * s.result.width, product.dsps)
+
+
+def _fused_multiply_add(s: Signature) -> UnitCost:
+    product = _significand_product(s.result)
+    latency = max(product.latency, 4) + 5 + 2 * is_wide(s.result)
+    return UnitCost(latency, 3.0, 50 * s.result.width, 30 * s.result.width, product.dsps)
+
+
+def _float_divide(s: Signature) -> UnitCost:
+    return UnitCost(4 + len(quotient_plan(s.result)), 6.0, 2000, 2000)
+
+
+def _square_root(s: Signature) -> UnitCost:
+    return UnitCost(3 + len(root_plan(s.result)), 6.0, 1000, 1000)
+
+
+def _convert(s: Signature) -> UnitCost:
+    return UnitCost(2 if s.result.width > s.operands[0].width else 3, 6.0, 300, 100)
+
+
+def _from_integer(s: Signature) -> UnitCost:
+    return UnitCost(3 + (s.opcode == "sitofp"), 6.0, 300, 100)
+
+
+def _to_integer(s: Signature) -> UnitCost:
+    return UnitCost(3, 5.0, 300, 100)
+
+
+_COSTS: dict[str, Callable[[Signature], UnitCost]] = {
+    **dict.fromkeys(("umul", "smul", "umulh", "smulh"), _multiply),
+    **dict.fromkeys(("udiv", "urem"), _divide),
+    **dict.fromkeys(("fadd", "fsub"), _float_add),
+    "fmul": _float_multiply,
+    "fma": _fused_multiply_add,
+    "fdiv": _float_divide,
+    "fsqrt": _square_root,
+    "fconvert": _convert,
+    **dict.fromkeys(("uitofp", "sitofp"), _from_integer),
+    **dict.fromkeys(("fptoui", "fptosi"), _to_integer),
+}
+UNIT_OPCODES = frozenset(_COSTS)
