@@ -1,0 +1,275 @@
+"""Adapters from a port's accesses, of any size and alignment, to accesses of aligned words."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from clweave.hdl.memory.links import port_signature
+from clweave.hdl.memory.logic import named, overlay
+from clweave.hdl.memory.queues import Queue
+from clweave.hls.network.ports import Port, straddles, word_bytes
+from clweave.hls.target import ADDRESS_BITS, Target
+
+
+class _Adapter(wiring.Component):
+    """If accesses may `chain`, one that begins in the word where the last one ended shares it.
+
+    A rising sequence then needs each word once. Ports that must see each other cannot do so.
+    """
+
+    def __init__(self, port: Port, target: Target, chain: bool) -> None:
+        self.word = word_bytes(port, target)
+        self._size = port.size
+        self._align = min(port.align, self.word)
+        self._straddles = straddles(port, target)
+        self._most_words = math.ceil((port.size + self.word - self._align) / self.word)
+        self._chain = chain and self._align < self.word
+
+    def _first_word(self, address: Value) -> Value:
+        return address[exact_log2(self.word) :]
+
+    def _place(self, address: Value) -> Value:
+        """Where `address` lies in its word, in steps of the alignment."""
+        return address[exact_log2(self._align) : exact_log2(self.word)]
+
+    def _hold(self, m: Module, done: Value) -> Any:
+        """Registers each request until it is `done`, with what it takes to go through its words."""
+        request = self.port.request
+        fields = {
+            "valid": 1,
+            "enable": 1,
+            "known": 1,
+            "joins": 1,
+            "repeats": 1,
+            "further": range(self._most_words),
+            "address": ADDRESS_BITS,
+            "end": ADDRESS_BITS,
+        }
+        held = Signal(data.StructLayout(fields))
+        low = exact_log2(self._align)
+        address = named(m, Cat(Const(0, low), request.payload.address[low:]), "address")
+        m.d.comb += request.ready.eq(~held.valid | done)
+        with m.If(request.ready):
+            m.d.sync += [held.valid.eq(request.valid), held.enable.eq(request.payload.enable)]
+            with m.If(request.valid & request.payload.enable):
+                reach = address[: exact_log2(self.word)] + (self._size - 1)
+                m.d.sync += [
+                    held.known.eq(1),
+                    held.address.eq(address),
+                    held.end.eq(address + (self._size - 1)),
+                    held.further.eq(self._first_word(reach)),
+                ]
+                if self._chain:
+                    joins = self._first_word(address) == self._first_word(held.end)
+                    m.d.sync += [
+                        held.joins.eq(held.known & joins),
+                        held.repeats.eq(held.known & (address == held.address)),
+                    ]
+        return held
+
+
+class WordLoads(_Adapter):
+    """Serves a load or atomic `port` by `words`, whose `answers` must bring each `note` back.
+
+    An access that lies in one word passes through wires. Others take a cycle for each word.
+    """
+
+    def __init__(self, port: Port, target: Target, *, chain: bool) -> None:
+        super().__init__(port, target, chain)
+        end = range(self.word // self._align)
+        self.note = data.StructLayout(
+            {"take": 1, "final": 1, "end": end} if self._straddles else {}
+        )
+        words = data.StructLayout({"enable": 1, "address": ADDRESS_BITS, "note": self.note})
+        answers = data.StructLayout({"data": 8 * self.word, "note": self.note})
+        wiring.Component.__init__(
+            self,
+            {
+                "port": In(port_signature(port)),
+                "words": Out(stream.Signature(words)),
+                "answers": In(stream.Signature(answers)),
+            },
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        if self._straddles:
+            self._take_apart(m)
+            self._put_together(m)
+            return m
+        request, response = self.port.request, self.port.response
+        m.d.comb += [
+            self.words.valid.eq(request.valid),
+            self.words.payload.enable.eq(request.payload.enable),
+            self.words.payload.address.eq(request.payload.address),
+            request.ready.eq(self.words.ready),
+            response.valid.eq(self.answers.valid),
+            response.payload.eq(self.answers.payload.data),
+            self.answers.ready.eq(response.ready),
+        ]
+        return m
+
+    def _take_apart(self, m: Module) -> None:
+        words, done = self.words, Signal()
+        held = self._hold(m, done)
+        step = Signal.like(held.further)
+        index = named(m, step + held.joins, "index")
+        needless = ~held.enable | held.repeats | held.joins & (held.further == 0)
+        needless = named(m, needless, "needless")
+        final = named(m, needless | (index == held.further), "final")
+        with m.If(~words.valid | words.ready):
+            m.d.comb += done.eq(final)
+            m.d.sync += [
+                step.eq(Mux(held.valid & ~final, step + 1, 0)),
+                words.valid.eq(held.valid),
+                words.payload.enable.eq(~needless),
+                self._first_word(words.payload.address).eq(self._first_word(held.address) + index),
+                words.payload.note.take.eq(~needless),
+                words.payload.note.final.eq(final),
+                words.payload.note.end.eq(self._place(held.end)),
+            ]
+
+    def _put_together(self, m: Module) -> None:
+        answer = self.answers.payload
+        m.submodules.results = results = Queue(8 * self._size, 4, reserve=1)
+        wiring.connect(m, results.head, wiring.flipped(self.port.response))
+        # Words enter at the top, so an access ends in the top word however many it touches.
+        window = Signal(8 * self.word * self._most_words, reset_less=True)
+        end = Signal.like(answer.note.end)
+        arrives = named(m, self.answers.valid & results.room, "arrives")
+        with m.If(arrives & answer.note.take):
+            m.d.sync += window.eq(Cat(window[8 * self.word :], answer.data))
+        m.d.sync += [results.push.eq(arrives & answer.note.final), end.eq(answer.note.end)]
+        lowest = (self._most_words - 1) * self.word - (self._size - 1) // self._align * self._align
+        shift = Cat(Const(0, exact_log2(8 * self._align)), end)
+        m.d.comb += [
+            self.answers.ready.eq(results.room),
+            results.entry.eq(window[8 * lowest :] >> shift),
+        ]
+
+
+class WordStores(_Adapter):
+    """Serves a store `port` by `words`, with a strobe bit for each `granule` bytes.
+
+    Unless it may `chain`, a store is answered only when its last word has been taken.
+    """
+
+    def __init__(self, port: Port, target: Target, *, granule: int, chain: bool) -> None:
+        super().__init__(port, target, chain)
+        self._granules = port.size // granule
+        self._granule = granule
+        words = {"address": ADDRESS_BITS, "strobe": self.word // granule, "data": 8 * self.word}
+        wiring.Component.__init__(
+            self,
+            {
+                "port": In(port_signature(port)),
+                "words": Out(stream.Signature(data.StructLayout(words))),
+                "busy": Out(1),
+            },
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.responses = responses = Queue(0, 4, reserve=self._straddles)
+        wiring.connect(m, responses.head, wiring.flipped(self.port.response))
+        if self._straddles:
+            self._take_apart(m, responses)
+            return m
+        request, words = self.port.request, self.words
+        m.d.comb += [
+            words.valid.eq(request.valid & request.payload.enable & responses.room),
+            words.payload.address.eq(request.payload.address),
+            words.payload.strobe.eq((1 << self._granules) - 1),
+            words.payload.data.eq(request.payload.data),
+            request.ready.eq(responses.room & (words.ready | ~request.payload.enable)),
+            responses.push.eq(request.valid & request.ready),
+        ]
+        return m
+
+    def _take_apart(self, m: Module, responses: Queue) -> None:
+        request, words, done = self.port.request, self.words, Signal()
+        held = self._hold(m, done)
+        all_data = Signal(len(words.payload.data) * self._most_words, reset_less=True)
+        all_strobes = Signal(len(words.payload.strobe) * self._most_words, reset_less=True)
+        with m.If(request.ready):
+            place = self._place(request.payload.address)
+            m.d.sync += [
+                all_data.eq(
+                    request.payload.data << Cat(Const(0, exact_log2(8 * self._align)), place)
+                ),
+                all_strobes.eq(
+                    Const((1 << self._granules) - 1)
+                    << Cat(Const(0, exact_log2(self._align // self._granule)), place)
+                ),
+            ]
+
+        def piece(index: Value, word: Value, name: str) -> Any:
+            result = Signal(words.payload.shape(), name=name)
+            m.d.comb += [
+                self._first_word(result.address).eq(word),
+                result.strobe.eq(all_strobes.word_select(index, len(result.strobe))),
+                result.data.eq(all_data.word_select(index, len(result.data))),
+            ]
+            return result
+
+        step = Signal.like(held.further)
+        current = piece(step, self._first_word(held.address) + step, "current")
+        free = named(m, ~words.valid | words.ready, "free")
+        active = named(m, held.valid & responses.room, "active")
+        storing = named(m, active & held.enable, "storing")
+        final = Signal()
+        if self._chain:
+            tail = piece(held.further, self._first_word(held.end), "tail")
+            proceeds = self._chain_words(m, held, current, tail, step, free, storing, final)
+            m.d.comb += responses.push.eq(done)
+        else:
+            proceeds = storing
+            answerable = Signal()
+            m.d.comb += [final.eq(step == held.further), responses.push.eq(answerable & free)]
+            with m.If(free):
+                m.d.sync += [
+                    words.valid.eq(storing),
+                    words.payload.eq(current),
+                    answerable.eq(done),
+                ]
+            m.d.comb += self.busy.eq(held.valid | words.valid)
+        m.d.comb += done.eq(free & (active & ~held.enable | proceeds & final))
+        with m.If(free & proceeds):
+            m.d.sync += step.eq(Mux(final, 0, step + 1))
+
+    def _chain_words(
+        self,
+        m: Module,
+        held: Any,
+        current: Any,
+        tail: Any,
+        step: Value,
+        free: Value,
+        storing: Value,
+        final: Signal,
+    ) -> Value:
+        """Carries an access's last word over to the next one, and tells when `current` leaves."""
+        words = self.words
+        carry, carrying = Signal(words.payload.shape(), reset_less=True), Signal()
+        proceeds = named(m, storing & (~carrying | held.joins), "proceeds")
+        m.d.comb += [
+            final.eq(step + 1 >= held.further),
+            self.busy.eq(held.valid | carrying | words.valid),
+        ]
+        strobe = named(m, Mux(proceeds, current.strobe, 0), "strobe")
+        with m.If(free):
+            m.d.sync += [
+                words.valid.eq(proceeds | carrying),
+                words.payload.address.eq(Mux(carrying, carry.address, current.address)),
+                words.payload.strobe.eq(strobe | Mux(carrying, carry.strobe, 0)),
+                words.payload.data.eq(overlay(carry.data, current.data, strobe)),
+                carrying.eq(proceeds & final & (held.further != 0)),
+                carry.eq(tail),
+            ]
+        return proceeds
