@@ -1,0 +1,124 @@
+"""The platform and its devices."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cache
+
+from clweave.hls.limits import LOCAL_ARGUMENT_BYTES, POINTER_ALIGNMENT, SHARING_GROUP_SIZE
+from clweave.hls.target import ADDRESS_BITS, Target
+from clweave.host.addresses import CAPACITY
+from clweave.host.constants import (
+    command_queue_properties,
+    device_info,
+    device_type,
+    platform_info,
+    status_code,
+)
+from clweave.host.errors import RuntimeError
+from clweave.host.info import Queryable
+from clweave.sim.devices import DEVICES
+
+DEFAULT_DEVICE = "sim"
+
+
+@cache
+def package_version() -> str:
+    from importlib import metadata
+
+    return metadata.version("clweave")
+
+
+@dataclass(frozen=True, repr=False)
+class Platform(Queryable):
+    _queries = platform_info
+
+    name = vendor = "clweave"
+    profile = "EMBEDDED_PROFILE"
+    extensions = ""
+
+    def __repr__(self) -> str:
+        return f"<clweave.host.Platform {self.name!r}>"
+
+    @property
+    def version(self) -> str:
+        return f"OpenCL 1.2 clweave {package_version()}"
+
+    def get_devices(self, device_type: int = device_type.ALL) -> list[Device]:
+        """The default device comes first. Scripts that ask for a GPU get that one too."""
+        default = Device()
+        if device_type & Device.type:
+            return [default, *(Device(name) for name in DEVICES if name != default.name)]
+        return [default] if device_type & _STAND_IN_TYPES else []
+
+
+_STAND_IN_TYPES = device_type.DEFAULT | device_type.GPU
+
+
+class Device(Queryable):
+    """`Device("emu")` is the device of that name, and `Device()` the default one."""
+
+    _queries = device_info
+
+    type = device_type.ACCELERATOR
+    platform = Platform()
+    vendor = Platform.vendor
+    vendor_id = 0
+    profile = Platform.profile
+    opencl_c_version = "OpenCL C 1.2 "
+    available = compiler_available = endian_little = host_unified_memory = True
+    image_support = error_correction_support = False
+    max_compute_units = 1
+    max_clock_frequency = round(Target().clock_mhz)
+    profiling_timer_resolution = round(Target().period)
+    queue_properties = sum(command_queue_properties.names())
+    # What every kernel allows without attributes; `Kernel.get_work_group_info` may say more.
+    max_work_group_size = SHARING_GROUP_SIZE
+    max_work_item_dimensions = 3
+    local_mem_size = LOCAL_ARGUMENT_BYTES
+    # OpenCL means the width of pointers and size_t here, not of the bus.
+    address_bits = 64
+    global_mem_size = CAPACITY
+    max_mem_alloc_size = max_constant_buffer_size = 1 << ADDRESS_BITS - 1
+    mem_base_addr_align = 8 * POINTER_ALIGNMENT
+    preferred_vector_width_char = preferred_vector_width_short = preferred_vector_width_int = 1
+    preferred_vector_width_long = preferred_vector_width_float = preferred_vector_width_double = 1
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or os.environ.get("CLWEAVE_DEVICE") or DEFAULT_DEVICE
+        if self.name not in DEVICES:
+            origin = "" if name else ", which CLWEAVE_DEVICE names"
+            what = f"there is no device {self.name!r}{origin}; choose from {', '.join(DEVICES)}"
+            raise RuntimeError("Device", status_code.DEVICE_NOT_FOUND, what)
+
+    def __repr__(self) -> str:
+        return f"<clweave.host.Device {self.name!r}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def version(self) -> str:
+        return self.platform.version
+
+    @property
+    def driver_version(self) -> str:
+        return package_version()
+
+    @property
+    def max_work_item_sizes(self) -> list[int]:
+        return [self.max_work_group_size] * self.max_work_item_dimensions
+
+    @property
+    def extensions(self) -> str:
+        from clweave.hls.frontend.predefined import EXTENSIONS
+
+        return " ".join(EXTENSIONS)
+
+
+def get_platforms() -> list[Platform]:
+    return [Platform()]
