@@ -1,0 +1,137 @@
+"""Measure cycles, area, clock and the tools' speed. Exits with 1 if a target is missed."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import clweave.host as cl
+from benchmarks import tooling
+from benchmarks.hardware import HEADINGS, Row, line
+from benchmarks.workloads import ROOT, WORKLOADS
+from clweave.hls.options import BuildOptions, OptionError
+from clweave.sim.settings import Settings
+
+GROUPS = ("pipeline", "workgroup")
+TOOLS = "tools"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    names = arguments.names or [*GROUPS, TOOLS]
+    try:
+        BuildOptions.parse(arguments.options)
+        rows = list({(r.source, r.name): r for n in names for r in _rows(n, arguments)}.values())
+        if Settings.from_environment() != Settings():
+            raise ValueError(
+                "cycles are taken on the reference memory: unset its CLWEAVE_ variables"
+            )
+    except (OSError, ValueError, OptionError, cl.Error) as error:
+        parser.error(str(error))
+
+    misses = _measure_hardware(rows, arguments) if rows else []
+    if TOOLS in names:
+        misses += _measure_tools()
+    print(
+        "\n".join(f"miss: {miss}" for miss in misses) or "All that was measured meets its target."
+    )
+    return 1 if misses else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"a workload ({', '.join(WORKLOADS)}), a group ({', '.join(GROUPS)}), '{TOOLS}' for "
+        "the tools' speed, or FILE.cl[:KERNEL] for the area and clock of any kernel (default: "
+        f"both groups and {TOOLS})",
+    )
+    add("--no-cycles", action="store_true", help="skip simulation")
+    add("--no-route", action="store_true", help="skip place and route: area, but no clock")
+    add("--no-area", action="store_true", help="skip Yosys and nextpnr: cycles only")
+    add("--options", type=shlex.split, default=[], help='build options, as --options="-DN=4"')
+    add("--seed", type=int, default=1, help="nextpnr's seed (default: 1)")
+    add("--jobs", "-j", type=int, default=2, help="kernels to route at a time (default: 2)")
+    add("--build", type=Path, default=ROOT / "build" / "bench", help="for logs and cached results")
+    return parser
+
+
+def _rows(name: str, arguments: argparse.Namespace) -> list[Row]:
+    if name == TOOLS:
+        return []
+    if chosen := [each for each in WORKLOADS.values() if name in (each.name, each.group)]:
+        return [Row(each.name, each.source, each) for each in chosen]
+    file, suffix, kernel = name.rpartition(".cl")
+    if not suffix:
+        raise ValueError(f"{name} is no workload, group or .cl file")
+    source = Path(file + suffix)
+    program = cl.Program(cl.Context(), source.read_bytes(), filename=source)
+    program.build(arguments.options)
+    kernels = [cl.Kernel(program, kernel.removeprefix(":"))] if kernel else program.all_kernels()
+    return [Row(each.function_name, source) for each in kernels]
+
+
+def _measure_hardware(rows: list[Row], arguments: argparse.Namespace) -> list[str]:
+    def measure(row: Row) -> Row:
+        if not arguments.no_cycles:
+            row.simulate(arguments.options)
+        if not arguments.no_area:
+            route = not arguments.no_route
+            row.implement(arguments.options, arguments.build, route=route, seed=arguments.seed)
+        return row
+
+    print("Cycles on the reference memory; area and clock on ECP5-85F, speed grade 6.")
+    print(line("kernel", HEADINGS), flush=True)
+    # Ctrl-C reaches the tools that run now; those that wait must not start.
+    pool = ThreadPoolExecutor(max(1, arguments.jobs))
+    try:
+        for row in pool.map(measure, rows):
+            print(row, flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for row in rows:
+        if row.fit:
+            print(f"logs of {row.name}: {os.path.relpath(row.fit.folder)}")
+    print()
+    return [f"{row.name}: {miss}" for row in rows for miss in row.misses()]
+
+
+def _measure_tools() -> list[str]:
+    """One at a time, since these are timed."""
+    targeted = [each for each in WORKLOADS.values() if each.max_luts]
+    checks: dict[str, Iterable[tooling.Figure]] = {
+        **{f"synth over PoCL, {each.name}": tooling.synth_against_pocl(each) for each in targeted},
+        "sim over cocotb": tooling.sim_against_cocotb(),
+        "second run": tooling.second_run(),
+        "large buffer": tooling.large_buffer(),
+    }
+    misses = []
+    for name, figures in checks.items():
+        try:
+            for figure in figures:
+                verdict = "" if figure.holds else "  MISS"
+                print(
+                    f"{figure.name:38}{figure.value}; target: {figure.target}{verdict}", flush=True
+                )
+                if not figure.holds:
+                    misses.append(f"{figure.name}: {figure.value}, against {figure.target}")
+        except (tooling.ProbeError, cl.Error, AssertionError) as error:
+            misses.append(f"{name}: could not be measured: {error}")
+    print()
+    return misses
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
