@@ -1,1 +1,5 @@
-"""The `clweave` command."""
+"""The `clweave` command. See docs/cli.md."""
+
+from clweave.cli.entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,5 @@
+import sys
+
+from clweave.cli import main
+
+sys.exit(main())

@@ -1,0 +1,196 @@
+"""The grammar of the command line."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import math
+import re
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from clweave.cli.errors import UsageError
+from clweave.hls.options import BuildOptions, OptionError
+
+BUILD_OPTIONS = """\
+build options, anywhere on the line:
+  -D NAME[=VALUE]       define a macro
+  -I DIR                look for headers in DIR
+  -w, -Werror           hide warnings, or make them errors
+  -cl-...               OpenCL's own, such as -cl-fast-relaxed-math
+  --may-alias           build hardware whose pointer arguments may overlap
+  --clock=MHZ           the clock to schedule for (default: 100)
+  --bus-width=BITS      the width of the memory port (default: 256)
+"""
+
+
+class Parser(argparse.ArgumentParser):
+    """`takes_value` has the parser's own options; any other option is a build option."""
+
+    def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
+        self.takes_value: dict[str, bool] = {}
+        super().__init__(
+            prog=prog,
+            description=description,
+            epilog=epilog,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
+        action = super().add_argument(*names, **settings)
+        self.takes_value.update(dict.fromkeys(action.option_strings, action.nargs != 0))
+        return action
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}\n{self.format_usage().rstrip()}", self.prog)
+
+
+def _source(parser: Parser, *, several: bool = False) -> None:
+    parser.epilog = BUILD_OPTIONS
+    if several:
+        parser.add_argument("files", metavar="FILE.cl", nargs="+", help="OpenCL C source")
+    else:
+        parser.add_argument("file", metavar="FILE.cl", help="OpenCL C source")
+    parser.add_argument("--kernel", metavar="NAME", help="use only this kernel of the file")
+
+
+def _check(parser: Parser) -> None:
+    _source(parser, several=True)
+
+
+def _generate(parser: Parser) -> None:
+    _source(parser)
+    parser.add_argument(
+        "-o", dest="output", metavar="DIR", type=Path, required=True, help="the folder to write to"
+    )
+
+
+def _testbench(parser: Parser) -> None:
+    _generate(parser)
+    parser.add_argument("--force", action="store_true", help="replace a bench that was edited")
+
+
+def _run(parser: Parser) -> None:
+    _source(parser)
+    add = parser.add_argument
+    add(
+        "values",
+        metavar="NAME=VALUE",
+        nargs="*",
+        default=[],
+        help="for a scalar, a number; for a pointer, a .npy file or a count of zeroed elements",
+    )
+    sizes: dict[str, Any] = {"metavar": "N[,N[,N]]", "type": _sizes}
+    add("--global", dest="global_size", required=True, help="the number of work-items", **sizes)
+    add("--local", dest="local_size", help="the size of a work-group (default: chosen)", **sizes)
+    add("--offset", metavar="N[,N[,N]]", type=_numbers, help="the first global id")
+    add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
+    add("--wave", metavar="FILE", type=Path, help="record the signals in a VCD file")
+    add("--timeout", metavar="SECONDS", type=_seconds, help="end a launch that runs longer")
+    add("-o", dest="output", metavar="DIR", type=Path, help="save each buffer as DIR/NAME.npy")
+
+
+COMMANDS: dict[str, tuple[str, Callable[[Parser], None] | None]] = {
+    "synth": ("write each kernel's Verilog and manifest", _generate),
+    "check": ("report errors and warnings, and write nothing", _check),
+    "run": ("launch a kernel once, with no host script", _run),
+    "testbench": ("write a cocotb test bench, to run and to edit", _testbench),
+    "devices": ("list the devices that kernels can run on", None),
+    "doctor": ("say which tools were found, and how to get the rest", None),
+}
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    """The arguments, with `command` and, if the command reads source, its build `options`."""
+    command = _find_command(words)
+    words = words.copy()
+    words.remove(command)
+    summary, declare = COMMANDS[command]
+    parser = Parser(f"clweave {command}", f"{summary[0].upper()}{summary[1:]}.")
+    options = None
+    if declare is not None:
+        declare(parser)
+        words, options = _take_build_options(parser, words)
+    return parser.parse_intermixed_args(words, argparse.Namespace(command=command, options=options))
+
+
+def _find_command(words: list[str]) -> str:
+    first = words[0] if words else ""
+    for word in words if first.startswith("-") else [first]:
+        if word in COMMANDS:
+            return word
+    listing = "".join(f"  {name:11}{summary}\n" for name, (summary, _) in COMMANDS.items())
+    epilog = f"commands:\n{listing}\n`clweave COMMAND --help` describes each."
+    parser = Parser("clweave", "Compile OpenCL C kernels to pipelined FPGA hardware.", epilog)
+    parser.usage = f"clweave {{{','.join(COMMANDS)}}} ..."
+    if first and not first.startswith("-"):
+        parser.error(f"there is no command '{first}'{suggestion(first, list(COMMANDS))}")
+    from importlib import metadata
+
+    parser.add_argument(
+        "--version", action="version", version=f"clweave {metadata.version('clweave')}"
+    )
+    parser.parse_known_args(words)
+    parser.error("a command is needed; `clweave --help` describes them")
+
+
+def _take_build_options(parser: Parser, words: list[str]) -> tuple[list[str], BuildOptions]:
+    own, build, remaining = [], [], deque(words)
+    while remaining:
+        word = remaining.popleft()
+        name = word.partition("=")[0] if word.startswith("--") else word[:2]
+        if word == "--":
+            # Whatever follows is a file; argparse cannot mix this mark with free order.
+            own += [f"./{rest}" if rest.startswith("-") else rest for rest in remaining]
+            break
+        if not word.startswith("-") or name in parser.takes_value:
+            own.append(word)
+            if parser.takes_value.get(word) and remaining:
+                own.append(remaining.popleft())
+            continue
+        try:
+            BuildOptions.parse([word])
+            build.append(word)
+        except OptionError:
+            # It may be one whose value is the next word.
+            pair = [word, remaining.popleft()] if remaining else [word]
+            try:
+                BuildOptions.parse(pair)
+            except OptionError as error:
+                close = suggestion(name, list(parser.takes_value)) if len(name) > 2 else ""
+                parser.error(f"unknown option '{name}'{close}" if close else str(error))
+            build += pair
+    return own, BuildOptions.parse(build)
+
+
+def suggestion(word: str, choices: list[str]) -> str:
+    close = difflib.get_close_matches(word, choices, n=1, cutoff=0.78)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    parts = [part.strip() for part in re.split("[,x]", text)]
+    # A leading zero is refused, or "1,024" would be 1 by 24.
+    if len(parts) > 3 or not all(re.fullmatch("0|[1-9][0-9]{0,19}", part) for part in parts):
+        raise argparse.ArgumentTypeError(
+            f"expected 1 to 3 whole numbers, such as 1024 or 64,64, not '{text}'"
+        )
+    return tuple(map(int, parts))
+
+
+def _sizes(text: str) -> tuple[int, ...]:
+    if 0 in (sizes := _numbers(text)):
+        raise argparse.ArgumentTypeError(f"each size must be at least 1, but got '{text}'")
+    return sizes
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a positive number of seconds, not '{text}'")

@@ -1,0 +1,73 @@
+"""Runs a command, and turns whatever goes wrong into a message and an exit status."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from clweave.cli.commandline import parse
+from clweave.cli.errors import DONE, FAULT, INTERRUPTED, WRONG_USAGE, Failure
+from clweave.hls.diagnostics import CompileError
+from clweave.sim.errors import DeviceError, SettingsError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # A source line or a path may hold characters that the terminal's encoding lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = _run(sys.argv[1:] if argv is None else list(argv))
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return _complain("clweave: interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAULT
+    except Failure as error:
+        return _complain(error, error.status)
+    except CompileError as error:
+        return _complain(error, FAULT)
+    except SettingsError as error:
+        return _complain(f"clweave: error: {error}", WRONG_USAGE)
+    except (DeviceError, OSError) as error:
+        return _complain(f"clweave: error: {error}", FAULT)
+    except MemoryError:
+        return _complain("clweave: error: out of memory", FAULT)
+    except Exception as error:
+        if os.environ.get("CLWEAVE_DEBUG"):
+            raise
+        return _complain(
+            f"clweave: error: internal error ({type(error).__name__}: {error})\n"
+            "This is a fault in clweave. Set CLWEAVE_DEBUG=1 to get the details for a bug report.",
+            FAULT,
+        )
+
+
+def _run(words: list[str]) -> int:
+    try:
+        arguments = parse(words)
+    except SystemExit as stop:
+        return WRONG_USAGE if stop.code else DONE
+    # Each command imports only what it needs.
+    return importlib.import_module(f"clweave.cli.{arguments.command}").execute(arguments) or DONE
+
+
+def _complain(message: object, status: int) -> int:
+    print(message, file=sys.stderr)
+    return status
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], *place: Any, **more: Any
+) -> None:
+    located = category.__name__ == "CompilerWarning"
+    print(str(message).strip("\n") if located else f"clweave: warning: {message}", file=sys.stderr)

@@ -1,0 +1,98 @@
+"""Inputs for a generated test bench, found by trying the kernel on the emulator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import clweave.host as cl
+from clweave.hls.ir.nodes import Argument, Kernel, walk
+from clweave.hls.ir.operations import ITEM_IDS
+from clweave.hls.ir.types import Space
+from clweave.hls.limits import local_capacity, max_group_size
+from clweave.host.geometry import choose_local_size
+
+SEED = 1
+TRIAL_SECONDS = 2
+_SIDES = {0: 8, 1: 32, 2: 8, 3: 4}
+_BUFFER_ELEMENTS = (1024, 65536)
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """`values` has a Python expression for each argument, in terms of `np` and `rng`."""
+
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...]
+    values: dict[str, str]
+
+
+def find_stimulus(kernel: cl.Kernel) -> tuple[Stimulus, str | None]:
+    """The first guess that runs cleanly; failing that, the first of all and what went wrong."""
+    failures = []
+    for stimulus in _guesses(kernel.executable.kernel):
+        try:
+            _try(kernel, stimulus)
+        except cl.Error as error:
+            failures.append((stimulus, error.what))
+        else:
+            return stimulus, None
+    return failures[0]
+
+
+def _guesses(kernel: Kernel) -> Iterator[Stimulus]:
+    """Integers are mostly sizes and indices, so they start out as the launch's side."""
+    ops = list(walk(kernel.body))
+    dimensions = max((op.attr + 1 for op in ops if op.opcode in ITEM_IDS), default=0)
+    side = _SIDES[dimensions]
+    # The order of atomics is not defined, so the emulator predicts it for one work-item only.
+    alone = dimensions == 0 or any(op.opcode == "atomic" for op in ops)
+    if kernel.reqd_work_group_size:
+        size: tuple[int, ...] = kernel.reqd_work_group_size
+        group, side = size, size[0] if math.prod(size) > 1 else side
+    else:
+        size = (1,) if alone else (side,) * dimensions
+        group = choose_local_size(size, max_group_size(kernel))
+    for scalar, below in (side, side), (1, 2), (0, 1):
+        for count in _BUFFER_ELEMENTS:
+            values = {a.name: _expression(a, count, scalar, below) for a in kernel.arguments}
+            yield Stimulus(size, group, values)
+
+
+def _expression(argument: Argument, count: int, scalar: int, below: int) -> str:
+    if argument.space is Space.LOCAL:
+        return f"cl.LocalMemory({local_capacity(argument)})"
+    size = max(argument.size, 1)
+    if argument.dtype is None:
+        shape = size if argument.space is None else (min(count, max(1, (1 << 22) // size)), size)
+        return f"np.zeros({shape}, np.uint8)"
+    dtype = np.dtype(argument.dtype)
+    lanes = size // dtype.itemsize
+    if dtype.kind != "f":
+        most = np.iinfo(dtype).max
+        scalar, below = min(scalar, most), min(below, most)
+    if argument.space is None:
+        value = 1.5 if dtype.kind == "f" else scalar
+        return f"np.{dtype}({value})" if lanes == 1 else f"np.full({lanes}, {value}, np.{dtype})"
+    shape = count if lanes == 1 else (count, lanes)
+    if dtype.kind == "f":
+        return f"rng.uniform(-1, 1, {shape}).astype(np.{dtype})"
+    return f"rng.integers(0, {below}, {shape}, np.{dtype})"
+
+
+def _try(kernel: cl.Kernel, stimulus: Stimulus) -> None:
+    # Evaluating the very text that the bench will hold keeps the two from drifting apart. It is
+    # made of numbers and NumPy's type names alone.
+    names: dict[str, Any] = {"np": np, "cl": cl, "rng": np.random.default_rng(SEED)}
+    values = []
+    for argument in kernel.executable.kernel.arguments:
+        value = eval(stimulus.values[argument.name], names)
+        if argument.space not in (None, Space.LOCAL):
+            value = cl.Buffer(kernel.context, cl.mem_flags.USE_HOST_PTR, hostbuf=value)
+        values.append(value)
+    queue = cl.CommandQueue(kernel.context)
+    kernel(queue, stimulus.global_size, stimulus.local_size, *values, timeout=TRIAL_SECONDS)
