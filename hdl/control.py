@@ -120,12 +120,18 @@ class Control(wiring.Component):
         def writes(name: str) -> Value:
             return writing & write_mapped & bus.wstrb[0] & (write_word == word(name))
 
-        start, done, ready, auto_restart = Signal(), Signal(), Signal(), Signal()
-        global_enable, enable, status = Signal(), Signal(2), Signal(2)
-        rested, cycles, fault = Signal(), Signal(64), Signal(16)
+        start = Signal()
+        done = Signal()
+        auto_restart = Signal()
+        global_enable = Signal()
+        enable = Signal(2)
+        status = Signal(2)
+        rested = Signal()
+        cycles = Signal(64)
+        fault = Signal(16)
 
         with m.If(reading & read_mapped & (read_word == word("control"))):
-            m.d.sync += [done.eq(0), ready.eq(0)]
+            m.d.sync += done.eq(0)
         with m.If(writes("control")):
             m.d.sync += [start.eq(start | bus.wdata[0]), auto_restart.eq(bus.wdata[7])]
         with m.If(writes("global_interrupt_enable")):
@@ -139,7 +145,7 @@ class Control(wiring.Component):
         with m.If(~self.idle):
             m.d.sync += cycles.eq(cycles + 1)
             with m.If(self.finished):
-                m.d.sync += [self.idle.eq(1), start.eq(auto_restart), done.eq(1), ready.eq(1)]
+                m.d.sync += [self.idle.eq(1), start.eq(auto_restart), done.eq(1)]
                 m.d.sync += [status.eq(status | enable), fault.eq(self.fault)]
         with m.Elif(start & rested):
             m.d.sync += [self.idle.eq(0), cycles.eq(0)]
@@ -156,7 +162,7 @@ class Control(wiring.Component):
             m.d.sync += bus.bresp.eq(Mux(refused, SLVERR, OKAY))
 
         readable = {
-            "control": Cat(start, done, self.idle & ~start, ready, Const(0, 3), auto_restart),
+            "control": Cat(start, done, self.idle & ~start, done, Const(0, 3), auto_restart),
             "global_interrupt_enable": global_enable,
             "interrupt_enable": enable,
             "interrupt_status": status,

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from amaranth.hdl import ClockDomain, ClockSignal, Instance, Module, ResetSignal, Value
+from amaranth.hdl import ClockDomain, ClockSignal, Fragment, Instance, ResetSignal, Value
 from amaranth.lib import wiring
 
 CLOCK, RESET = "clk", "rst"
@@ -83,13 +83,13 @@ class Definition:
         self.name = name
         self.unit = unit
 
-    def module(self) -> tuple[Module, list[tuple[str, wiring.Flow, Value]]]:
+    def module(self) -> tuple[Fragment, list[tuple[str, wiring.Flow, Value]]]:
         """The module and its ports, which always include a clock and a reset."""
-        m = Module()
-        m.domains.sync = sync = ClockDomain()
-        m.submodules.unit = self.unit
+        sync = ClockDomain("sync")
+        fragment = Fragment.get(self.unit, None)
+        fragment.add_domains(sync)
         clocking = [(CLOCK, wiring.In, sync.clk), (RESET, wiring.In, sync.rst)]
-        return m, [*clocking, *flat_ports(self.unit)]
+        return fragment, [*clocking, *flat_ports(self.unit)]
 
 
 class _Use(wiring.Component):

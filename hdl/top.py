@@ -4,14 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import (
-    ClockDomain,
-    ClockSignal,
-    Module,
-    Mux,
-    Signal,
-    Value,
-)
+from amaranth.hdl import ClockDomain, DomainRenamer, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,13 +14,19 @@ from clweave.hls.manifest import BUS_ERROR, GEOMETRY, Manifest
 
 
 class Top(wiring.Component):
-    """`datapath` has the members of `clweave.hdl.control.datapath_signature`."""
+    """`datapath` has the members of `clweave.hdl.control.datapath_signature`.
+
+    There are two domains on `ap_clk`. `shell` is reset by `ap_rst_n`. `sync`, the datapath's, is
+    reset whenever the kernel is idle.
+    """
 
     def __init__(self, manifest: Manifest, datapath: Any) -> None:
         self._manifest = manifest
         self._datapath = datapath
         super().__init__(
             {
+                "ap_clk": In(1),
+                "ap_rst_n": In(1, init=1),
                 "interrupt": Out(1),
                 "s_axi_control": In(Axi4Lite(manifest.ports.control_address)),
                 "m_axi_gmem": Out(Axi4(manifest.ports.memory_data)),
@@ -36,9 +35,14 @@ class Top(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.control = control = Control(self._manifest)
-        m.submodules.kernel = _held_in_reset(self._datapath, ClockSignal(), control.idle, m)
-        datapath, axi = self._datapath, self.m_axi_gmem
+        control, datapath, axi = Control(self._manifest), self._datapath, self.m_axi_gmem
+        m.submodules.control = DomainRenamer("shell")(control)
+        m.submodules.datapath = datapath
+
+        m.domains.shell = shell = ClockDomain()
+        m.domains.sync = sync = ClockDomain()
+        shell.clk = sync.clk = self.ap_clk
+        m.d.comb += [shell.rst.eq(~self.ap_rst_n), sync.rst.eq(control.idle)]
 
         wiring.connect(m, wiring.flipped(self.s_axi_control), control.bus)
         m.d.comb += self.interrupt.eq(control.interrupt)
@@ -59,19 +63,10 @@ class Top(wiring.Component):
 
         bus_error = Signal()
         failed = axi.rvalid & axi.rresp[1] | axi.bvalid & axi.bresp[1]
-        m.d.sync += bus_error.eq((bus_error | failed) & ~control.idle)
+        m.d.sync += bus_error.eq(bus_error | failed)
 
         m.d.comb += [
             control.finished.eq(datapath.finished & (reads == 0) & ~axi.arvalid),
             control.fault.eq(Mux(bus_error, BUS_ERROR, datapath.fault)),
         ]
         return m
-
-
-def _held_in_reset(inner: Any, clock: Value, reset: Value, outer: Module) -> Module:
-    """`inner` in a `sync` domain of its own, whose reset also reaches shared modules."""
-    m = Module()
-    m.domains.sync = domain = ClockDomain(local=True)
-    m.submodules.datapath = inner
-    outer.d.comb += [domain.clk.eq(clock), domain.rst.eq(reset)]
-    return m

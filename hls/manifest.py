@@ -12,13 +12,13 @@ from typing import Any
 
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.ir.types import Space
+from clweave.hls.limits import POINTER_ALIGNMENT
 from clweave.hls.target import ADDRESS_BITS, Target
 
 FORMAT_VERSION = 1
 
 WORD_BYTES = 4
 POINTER_BYTES = 8
-POINTER_ALIGNMENT = 128
 ARGUMENTS_OFFSET = 0x10
 GEOMETRY = ("global_size", "local_size", "num_groups", "global_offset")
 AXES = "xyz"

@@ -18,7 +18,8 @@ loads the `--may-alias` build if need be. Other things can be cached with `clwea
 
 from __future__ import annotations
 
-import importlib
+import functools
+import sys
 from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Protocol
@@ -29,9 +30,10 @@ from clweave.hls.launch import Geometry
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 from clweave.sim.backend import Memory
-from clweave.sim.design import Progress, Request
-from clweave.sim.errors import DeviceError
+from clweave.sim.design import Progress, Request, load_design
+from clweave.sim.errors import DeviceError, SettingsError
 from clweave.sim.settings import Settings
+from clweave.sim.tools import find_tool, verilator_problem
 
 DEVICES = {
     "sim": "the generated RTL on Verilator, or without it on Amaranth's simulator",
@@ -87,8 +89,48 @@ def load_kernel(
         Settings.from_environment() if settings is None else settings,
         progress or (lambda step: None),
     )
-    # Each device imports only what it needs.
-    return importlib.import_module(f"clweave.sim.{_MODULES[device]}").load(request)
+    return {"sim": _load_sim, "cocotb": _load_cocotb, "emu": _load_emu}[device](request)
 
 
-_MODULES = {"sim": "verilator", "cocotb": "cocotb_device", "emu": "emulator"}
+# Each of these imports only what it needs, which keeps a cached launch quick.
+
+
+def _load_sim(request: Request) -> LoadedKernel:
+    wanted = request.settings.simulator
+    if wanted == "icarus":
+        raise SettingsError("sim runs on verilator or amaranth; Icarus serves the cocotb device")
+    if wanted != "amaranth":
+        tool = find_tool("verilator")
+        problem = verilator_problem(tool)
+        if tool and not problem:
+            from clweave.sim import verilator
+
+            return verilator.load(load_design(request), tool, request.settings, request.progress)
+        if wanted:
+            raise DeviceError(problem)
+        _announce_fallback(problem)
+
+    from clweave.hdl.datapath import Datapath
+    from clweave.sim import fallback
+
+    network = request.network
+    datapath = functools.partial(Datapath, network)
+    return fallback.load(network.manifest, tuple(network.warnings), datapath, request.settings)
+
+
+@functools.cache
+def _announce_fallback(problem: str) -> None:
+    print(f"clweave: using Amaranth's simulator, which is far slower. {problem}", file=sys.stderr)
+
+
+def _load_cocotb(request: Request) -> LoadedKernel:
+    from clweave.sim import cocotb_device
+
+    simulator = cocotb_device.choose_simulator(request.settings)
+    return cocotb_device.load(load_design(request), simulator, request.settings, request.progress)
+
+
+def _load_emu(request: Request) -> LoadedKernel:
+    from clweave.sim.emulator import EmulatedKernel
+
+    return EmulatedKernel(request.kernel(), request.options.target)

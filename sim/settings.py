@@ -46,6 +46,11 @@ class Settings:
         if not 0 <= self.seed < 1 << 64:
             raise SettingsError(f"the seed must be at least 0 and below 2**64, not {self.seed}")
 
+    @property
+    def stall_threshold(self) -> int:
+        """A channel stalls when 32 random bits are below this."""
+        return int(self.stalls * 2**32)
+
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Settings:
         settings = cls()
