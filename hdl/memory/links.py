@@ -14,7 +14,7 @@ from clweave.hls.target import ADDRESS_BITS
 BURST = data.StructLayout({"address": ADDRESS_BITS, "length": range(MAX_BURST_BEATS)})
 
 
-def port_signature(port: Port) -> wiring.Signature:
+def port_signature(port: Port, address_bits: int = ADDRESS_BITS) -> wiring.Signature:
     """A port as the datapath sees it.
 
     1. Every request gets one response, in order.
@@ -22,7 +22,7 @@ def port_signature(port: Port) -> wiring.Signature:
     3. Responses may be stalled for any time without holding up another port.
     """
     bits = 8 * port.size
-    request = {"enable": 1, "address": ADDRESS_BITS}
+    request = {"enable": 1, "address": address_bits}
     if port.kind != "load":
         request["data"] = bits
     if port.atomic == "cmpxchg":
