@@ -8,8 +8,9 @@ from amaranth.hdl import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
+from clweave.hdl.library import Library
 from clweave.hdl.memory.links import port_signature
-from clweave.hdl.ram.blocks import Replica, WriteBus
+from clweave.hdl.ram.blocks import Replica, Storage
 from clweave.hdl.ram.gate import Gate
 from clweave.hdl.ram.writer import Writer
 from clweave.hls.network.ports import Port
@@ -28,10 +29,12 @@ class OnChipRam(wiring.Component):
     5. A port's accesses take effect in order. Atomics are atomic against all other writes.
 
     No output depends on an input of the same cycle. A reset leaves the contents as they are.
+    With a `library`, equal blocks are emitted once, initial zeros and all.
     """
 
-    def __init__(self, ram: Ram) -> None:
+    def __init__(self, ram: Ram, library: Library | None = None) -> None:
         self.plan = plan_ram(ram)
+        self._library = library or Library(shared=False)
         members = {
             f"port{index}": In(
                 port_signature(Port(port.kind, port.size, port.size, port.atomic), ram.address_bits)
@@ -51,12 +54,12 @@ class OnChipRam(wiring.Component):
         gates = [Gate(plan, index, port, words) for index, port in enumerate(self.ports)]
         for index, gate in enumerate(gates):
             m.submodules[f"{gate.port.kind}{index}"] = gate
-        buses = [WriteBus(plan.ram, bank) for bank in plan.write_banks]
-        for number, (bank, bus) in enumerate(zip(plan.write_banks, buses, strict=True)):
+        storage = Storage(plan, self._library)
+        for number, bank in enumerate(plan.write_banks):
             if bank.ports:
                 users = [gates[index] for index in bank.ports]
-                m.submodules[f"bank{number}"] = Writer(plan, bank, users, bus, words[bank])
+                m.submodules[f"bank{number}"] = Writer(storage, number, users, words[bank])
         for number, bank in enumerate(plan.replicas):
             users = [gates[index] for index in bank.ports]
-            m.submodules[f"replica{number}"] = Replica(plan, bank, users, buses, words[bank])
+            m.submodules[f"replica{number}"] = Replica(storage, bank, users, words[bank])
         return m

@@ -10,14 +10,13 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 from clweave.hdl.memory.atomics import atomic_update
 from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, spread
 from clweave.hdl.ram.addresses import byte_slice, gather, lies_in
-from clweave.hdl.ram.blocks import WriteBus, add_block
+from clweave.hdl.ram.blocks import Storage
 from clweave.hdl.ram.gate import Gate, Turns, delayed_by
-from clweave.hls.network.banks import Bank
-from clweave.hls.network.ram import ATOMIC_STAGES, RamPlan
+from clweave.hls.network.ram import ATOMIC_STAGES
 
 
 class Writer(Elaboratable):
-    """Drives `bus`, and gives atomics the `old` word two cycles after their turn.
+    """Drives a bank's bus, and gives atomics the `old` word two cycles after their turn.
 
     Where there are atomics, stores take the same path, as exchanges of some of a word's bytes:
 
@@ -29,11 +28,10 @@ class Writer(Elaboratable):
     | 3 | write, from the bus |
     """
 
-    def __init__(
-        self, plan: RamPlan, bank: Bank, gates: Sequence[Gate], bus: WriteBus, old: Signal
-    ) -> None:
-        self._plan, self._bank, self._gates = plan, bank, gates
-        self._bus, self._old = bus, old
+    def __init__(self, storage: Storage, number: int, gates: Sequence[Gate], old: Signal) -> None:
+        self._storage, self._plan = storage, storage.plan
+        self._bank, self._bus = storage.plan.write_banks[number], storage.buses[number]
+        self._gates, self._old = gates, old
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -70,15 +68,15 @@ class Writer(Elaboratable):
         self, m: Module, addresses: Sequence[Value], strobes: Sequence[Value], new: Value
     ) -> None:
         """Stages 0 and 1. Every write carries its whole word along, so one source is enough."""
-        array, bus = self._plan.ram, self._bus
+        bus = self._bus
         (block,) = self._plan.blocks_of(self._bank)
-        _, stored = add_block(m, array, block, bus, addresses[0])
-        row = (array.size - block.size) & ~block.region.mask
+        stored = self._storage.add_block(m, block, addresses[0])
         # How many cycles ahead the youngest write to this word is, or 0.
         distance = Signal(2, reset_less=True)
         m.d.sync += distance.eq(0)
         for stage in (3, 2, 1):
-            with m.If(strobes[stage].any() & ~gather(addresses[0] ^ addresses[stage], row).any()):
+            differences = gather(addresses[0] ^ addresses[stage], block.row_mask)
+            with m.If(strobes[stage].any() & ~differences.any()):
                 m.d.sync += distance.eq(stage)
         earlier = Mux(distance[0], delayed(m, bus.data, "written"), bus.data)
         m.d.sync += self._old.eq(Mux(distance[1], earlier, Mux(distance[0], new, stored)))

@@ -30,6 +30,10 @@ class Region:
         assert self.overlaps(other)
         return Region(self.mask | other.mask, self.bits | other.bits)
 
+    def bytes_in(self, size: int) -> int:
+        """How many of its bytes lie in an aligned `size` that holds any."""
+        return size >> (self.mask & size - 1).bit_count()
+
     def split(self, mask: int) -> list[Region]:
         """One part for each value of the bits in `mask` that are still free, lowest first."""
         values = [self.bits]
@@ -57,7 +61,7 @@ class Bank:
     @property
     def width(self) -> int:
         """How many bytes it moves at once."""
-        return self.size >> (self.region.mask & self.size - 1).bit_count()
+        return self.region.bytes_in(self.size)
 
 
 def make_bank(ram: Ram, region: Region, candidates: Iterable[int]) -> Bank:

@@ -27,6 +27,8 @@ ATOMIC_STAGES = 2
 
 # What more banks may add to a plan's logic, for each port of four bytes.
 _BANKING_LUTS_PER_PORT = 150
+# The assumed share of kernels whose strides send every access to the same bank.
+_BAD_STRIDES = 0.25
 # Block RAM's data comes so late that it has time for no wider multiplexer.
 _UNREGISTERED_WAYS = 2
 
@@ -99,13 +101,23 @@ class Ram:
 
 @dataclass(frozen=True)
 class Block:
-    """The memory for `region`. A row holds `width` bytes: those of an aligned `size`."""
+    """The memory for `region`. A row holds the region's bytes in an aligned `size`.
+
+    The address bits in `row_mask` choose the row.
+    """
 
     write_bank: int
     region: Region
     size: int
-    width: int
-    rows: int
+    row_mask: int
+
+    @property
+    def width(self) -> int:
+        return self.region.bytes_in(self.size)
+
+    @property
+    def rows(self) -> int:
+        return 1 << self.row_mask.bit_count()
 
     @property
     def cells(self) -> int:
@@ -142,9 +154,7 @@ class RamPlan:
         for number, bank in enumerate(self.write_banks):
             if bank.region.overlaps(reader.region):
                 region, size = bank.region & reader.region, max(bank.size, reader.size)
-                width = size >> (region.mask & size - 1).bit_count()
-                rows = (self.ram.size >> region.mask.bit_count()) // width
-                blocks.append(Block(number, region, size, width, rows))
+                blocks.append(Block(number, region, size, (self.ram.size - size) & ~region.mask))
         return tuple(blocks)
 
     def contends(self, index: int) -> bool:
@@ -276,7 +286,11 @@ def plan_ram(ram: Ram) -> RamPlan:
 
 
 def _cost(plan: RamPlan) -> tuple[float, int, int]:
-    return plan.expected_cycles_per_token, plan.cycles_per_token, plan.luts
+    cycles = max(
+        (1 - _BAD_STRIDES) * expected_cycles(plan.ram, bank) + _BAD_STRIDES * len(bank.ports)
+        for bank in plan.write_banks + plan.replicas
+    )
+    return max(cycles, 1), plan.cycles_per_token, plan.luts
 
 
 def _plan_loads(ram: Ram, write_banks: tuple[Bank, ...], allowance: float) -> RamPlan:
