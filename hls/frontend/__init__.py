@@ -1,1 +1,5 @@
-"""From OpenCL C text to the IR."""
+"""The front end: OpenCL C source to the IR."""
+
+from clweave.hls.frontend.translation import Translation, translate
+
+__all__ = ["Translation", "translate"]

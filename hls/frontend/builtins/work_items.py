@@ -1,0 +1,82 @@
+"""The work-item functions, barriers and fences."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+from clweave.hls.frontend import conversions
+from clweave.hls.frontend.builtins.overloads import Builtin, require_count
+from clweave.hls.frontend.c_types import NOTHING, UINT, ULONG, Operand, number
+from clweave.hls.frontend.context import Context
+from clweave.hls.ir.nodes import Const, Fence, Value
+from clweave.hls.ir.types import I32
+
+# The IR's name for each function, and its value in a dimension that does not exist.
+_QUERIES = {
+    **{f"get_{name}": (name, 0) for name in ("global_id", "local_id", "group_id", "global_offset")},
+    **{f"get_{name}": (name, 1) for name in ("global_size", "local_size", "num_groups")},
+    "get_enqueued_local_size": ("local_size", 1),
+}
+_DEFAULT_GROUP_CAPACITY = 256
+
+
+def _query(name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    require_count(cx, name, arguments, 1)
+    opcode, beyond = _QUERIES[name]
+    dimension, builder = conversions.implicit(cx, arguments[0], UINT).value, cx.builder
+    value: Value = Const(I32, beyond)
+    for axis in (2, 1, 0):
+        chosen = builder.emit("eq", dimension, Const(I32, axis))
+        if not isinstance(chosen, Const) or chosen.bits:
+            value = builder.emit("select", chosen, builder.source(opcode, I32, axis), value)
+    return Operand(ULONG, (builder.resize(value, 64),))
+
+
+def _work_dim(name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    require_count(cx, name, arguments, 0)
+    return Operand(UINT, (cx.builder.source("work_dim", I32),))
+
+
+def _barrier(name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    """Flags that are not constant ask for both fences."""
+    require_count(cx, name, arguments, *((1,) if name == "barrier" else (1, 2)))
+    fences = _fences(cx, arguments[0])
+    if cx.reachable:
+        cx.builder.effect("barrier", (cx.paths.predicate,), (), fences)
+    return NOTHING
+
+
+def _fences(cx: Context, flags: Operand) -> Fence:
+    bits, both = conversions.implicit(cx, flags, UINT).integer, Fence.LOCAL | Fence.GLOBAL
+    return both if bits is None else Fence(bits & both.value)
+
+
+def _fence(name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    require_count(cx, name, arguments, 3 if name == "atomic_work_item_fence" else 1)
+    _fences(cx, arguments[0])
+    return NOTHING
+
+
+def _group_capacity(name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    """For the library: the most work-items that a group of this kernel can have."""
+    kernel, capacity = cx.kernel, _DEFAULT_GROUP_CAPACITY
+    if kernel and kernel.reqd_work_group_size:
+        capacity = math.prod(kernel.reqd_work_group_size)
+    elif kernel and kernel.max_work_group_size:
+        capacity = kernel.max_work_group_size
+    return number(UINT, capacity)
+
+
+NAMES = {
+    **dict.fromkeys(_QUERIES, _query),
+    "get_work_dim": _work_dim,
+    **dict.fromkeys(("barrier", "work_group_barrier"), _barrier),
+    **dict.fromkeys(("mem_fence", "read_mem_fence", "write_mem_fence"), _fence),
+    "atomic_work_item_fence": _fence,
+    "__group_capacity": _group_capacity,
+}
+
+
+def find(name: str) -> Builtin | None:
+    return partial(NAMES[name], name) if name in NAMES else None

@@ -1,0 +1,150 @@
+"""The state that lowering shares.
+
+Each function is walked twice by the same code. First it is checked: no path is reachable, so
+calls are not inlined and every variable is unknown. That finds the errors, the variables whose
+address is taken and what each loop assigns. Then it is lowered, wherever a kernel calls it.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
+from clweave.hls.frontend.c_types import CType, Operand, zero
+from clweave.hls.frontend.guards import Guard
+from clweave.hls.frontend.labels import Labels
+from clweave.hls.frontend.paths import LoopSummary, Path, Paths
+from clweave.hls.frontend.symbols import Broken, Function, Node, Scope, Symbol, Variable
+from clweave.hls.ir.builder import Builder
+from clweave.hls.ir.nodes import Kernel, Var
+from clweave.hls.ir.types import Space
+from clweave.hls.options import BuildOptions
+
+
+@dataclass
+class Unit:
+    """What lasts for a whole translation. `library` is the scope of the names in `loaded`."""
+
+    options: BuildOptions
+    library: Scope
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    loaded: set[str] = field(default_factory=set)
+    addressed: set[Node] = field(default_factory=set)
+    loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
+
+
+@dataclass
+class Frame:
+    """A function being walked, and where its `break`, `continue` and backward `goto` may lead."""
+
+    function: Function
+    labels: Labels
+    breaks: list[Hashable] = field(default_factory=list)
+    continues: list[Hashable] = field(default_factory=list)
+    open_labels: list[str] = field(default_factory=list)
+    switches: int = 0
+
+
+class Context:
+    """Lowers `kernel`, or only checks if that is None."""
+
+    def __init__(
+        self, unit: Unit, scope: Scope, kernel: Kernel | None = None, in_library: bool = False
+    ) -> None:
+        self.unit, self.scope, self.kernel, self.in_library = unit, scope, kernel, in_library
+        self.builder = Builder()
+        self.paths = Paths(self.builder, unit.loops, Path(Guard(), {}) if kernel else None)
+        self.frame: Frame | None = None
+        self.location = NOWHERE
+        self.inlined = 0
+
+    @property
+    def checking(self) -> bool:
+        return self.kernel is None
+
+    @property
+    def reachable(self) -> bool:
+        return self.paths.current is not None
+
+    @property
+    def has_opencl_2(self) -> bool:
+        return self.in_library or self.unit.options.standard >= 200
+
+    @property
+    def default_space(self) -> Space:
+        """Where a pointer points if its type does not say."""
+        return Space.GENERIC if self.has_opencl_2 else Space.PRIVATE
+
+    def locate(self, location: Location) -> Location:
+        """Move to `location` and return the last. Library code is charged to the user's call."""
+        previous, self.location = self.location, location
+        if not self.in_library:
+            self.builder.location = location
+        return previous
+
+    def unknown(self, type: CType) -> Operand:
+        """The value of something on an unreachable path. A check must not take it as constant."""
+        if self.checking:
+            return Operand(type, tuple(Var(leaf.type) for leaf in type.leaves))
+        return zero(type)
+
+    def fail(self, message: str, node: Node = None) -> NoReturn:
+        raise CompileError.at(self.location if node is None else node.coord, message)
+
+    def warn(self, message: str) -> None:
+        if self.checking and not self.in_library:
+            self.unit.diagnostics.append(Diagnostic("warning", self.location, message))
+
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        """While checking the user's code, note an error in the block and go on after it."""
+        try:
+            yield
+        except CompileError as error:
+            if self.in_library or not self.checking:
+                raise
+            self.unit.diagnostics += error.diagnostics
+
+    @contextmanager
+    def declaring(self, name: str | None) -> Iterator[None]:
+        """If the block fails, later uses of `name` report nothing more."""
+        try:
+            yield
+        except CompileError:
+            if name:
+                self.scope.names.setdefault(name, Broken())
+            raise
+
+    def find(self, name: str) -> Symbol | None:
+        symbol = self.scope.find(name)
+        if isinstance(symbol, Broken):
+            # The error at its declaration is reported already.
+            raise CompileError()
+        return symbol
+
+    def define(self, name: str, symbol: Symbol, node: Node = None) -> None:
+        if name in self.scope.names:
+            self.fail(f"'{name}' is already declared in this scope", node)
+        self.scope.names[name] = symbol
+
+    @contextmanager
+    def block_scope(self, parent: Scope | None = None) -> Iterator[None]:
+        outer, self.scope = self.scope, Scope(parent or self.scope)
+        try:
+            yield
+        finally:
+            for symbol in self.scope.names.values():
+                if isinstance(symbol, Variable):
+                    self.paths.forget(symbol.node)
+            self.scope = outer
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelt name."""
+    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.75)
+    return f"; did you mean '{close[0]}'?" if close and close[0] != name else ""

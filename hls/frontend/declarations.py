@@ -1,0 +1,154 @@
+"""Declares variables and typedefs, and decides where each variable lives."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pycparser import c_ast
+
+from clweave.hls.frontend import declarators, expressions, functions, initializers, places
+from clweave.hls.frontend.c_types import Array, CType, Operand, Qualifiers, Record
+from clweave.hls.frontend.context import Context
+from clweave.hls.frontend.symbols import Node, Variable
+from clweave.hls.ir.nodes import Storage
+from clweave.hls.ir.types import Space
+
+
+def declare(cx: Context, node: Node) -> None:
+    """Any declaration, in a block or at program scope."""
+    cx.locate(node.coord)
+    with cx.declaring(getattr(node, "name", None)):
+        if isinstance(node, c_ast.StaticAssert):
+            if not expressions.integer_constant(cx, node.cond, "a static assertion"):
+                cx.fail(" ".join(["static assertion failed", *getattr(node.message, "value", ())]))
+        elif isinstance(node, c_ast.Typedef):
+            _declare_typedef(cx, node)
+        elif isinstance(node.type, c_ast.FuncDecl):
+            functions.declare(cx, node)
+        elif node.name is None:
+            declarators.resolve(cx, node)
+        else:
+            _declare_variable(cx, node)
+
+
+def bind(cx: Context, variable: Variable, operand: Operand) -> None:
+    """Declare a parameter with its value."""
+    _allocate(cx, variable)
+    places.store(cx, places.of_variable(cx, variable), operand)
+
+
+def _declare_typedef(cx: Context, node: Node) -> None:
+    definition = declarators.resolve(cx, node)
+    if isinstance(definition.type, Record) and not definition.type.name:
+        definition.type.name = node.name
+    if cx.scope.names.get(node.name) != definition:
+        cx.define(node.name, definition)
+
+
+def _declare_variable(cx: Context, node: Node) -> None:
+    type, qualifiers = declarators.resolve(cx, node)
+    if node.funcspec:
+        cx.fail(f"'{node.funcspec[0]}' applies only to functions")
+    if node.init is None and "extern" in node.storage:
+        _declare_external(cx, node, type, qualifiers)
+        return
+    if node.init is None or not isinstance(type, Array):
+        declarators.require_complete(cx, type, f"'{node.name}'")
+    space = _space_of(cx, node, qualifiers)
+    variable = Variable(node.name, type, replace(qualifiers, space=space), node)
+    if space is Space.CONSTANT or _is_static(cx, node):
+        _declare_constant(cx, variable)
+    elif space is Space.LOCAL:
+        if node.init is not None:
+            cx.fail("a local variable cannot have an initialiser; assign to it and use a barrier")
+        variable.storage = _storage(cx, variable, Space.LOCAL)
+        cx.define(node.name, variable)
+    else:
+        _declare_private(cx, variable)
+
+
+def _is_static(cx: Context, node: Node) -> bool:
+    return cx.frame is None or "static" in node.storage
+
+
+def _space_of(cx: Context, node: Node, qualifiers: Qualifiers) -> Space:
+    """A `static const` is kept as a constant is, but pointers to it are ordinary ones."""
+    space, lasting = qualifiers.space, _is_static(cx, node)
+    if space is Space.CONSTANT:
+        return space
+    if lasting and qualifiers.const and space in (None, Space.GLOBAL):
+        if cx.frame is not None or cx.has_opencl_2:
+            return Space.GLOBAL if cx.has_opencl_2 else Space.PRIVATE
+    if lasting:
+        what = "a variable at program scope" if cx.frame is None else "a static variable"
+        cx.fail(f"{what} must be declared 'constant'")
+    assert cx.frame is not None
+    if space is Space.LOCAL and not (cx.frame.function.is_kernel or cx.in_library):
+        cx.fail("a local variable can only be declared in a kernel; pass a pointer to it")
+    if space in (Space.GLOBAL, Space.GENERIC):
+        cx.fail(f"a function's variable cannot be in the {space.value} address space")
+    return space or Space.PRIVATE
+
+
+def _declare_external(cx: Context, node: Node, type: CType, qualifiers: Qualifiers) -> None:
+    if qualifiers.space is not Space.CONSTANT:
+        cx.fail("an extern variable must be declared 'constant'")
+    if not isinstance(cx.scope.find(node.name), Variable):
+        cx.define(node.name, Variable(node.name, type, qualifiers, node, external=True))
+
+
+def _declare_constant(cx: Context, variable: Variable) -> None:
+    node = variable.node
+    if node.init is None:
+        cx.fail(f"the constant '{node.name}' needs an initialiser")
+    with cx.paths.unreachable():
+        contents = initializers.evaluate(cx, variable.type, node.init)
+    if not contents.is_constant:
+        cx.fail(f"the initialiser of '{node.name}' must be made of constant numbers", node.init)
+    variable.type = contents.type
+    storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+    earlier = cx.scope.names.get(node.name)
+    if isinstance(earlier, Variable) and earlier.external:
+        earlier.type, earlier.storage, earlier.external = variable.type, storage, False
+    else:
+        variable.storage = storage
+        cx.define(node.name, variable)
+
+
+def _declare_private(cx: Context, variable: Variable) -> None:
+    """A variable is in scope in its own initialiser, unless that is what completes its type."""
+    node, const = variable.node, variable.qualifiers.const and not variable.qualifiers.volatile
+    early = variable.type.complete
+    if early:
+        _allocate(cx, variable)
+    if node.init is None:
+        return
+    contents = initializers.evaluate(cx, variable.type, node.init)
+    if not early:
+        variable.type = contents.type
+        _allocate(cx, variable)
+    place = places.of_variable(cx, variable)
+    if isinstance(place, places.InRegisters):
+        operand = contents.as_operand(cx)
+        places.store(cx, place, operand)
+        variable.constant = operand if const and operand.is_constant else None
+    elif const and contents.is_constant:
+        variable.storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+    else:
+        contents.store(cx, place)
+
+
+def _allocate(cx: Context, variable: Variable) -> None:
+    cx.define(variable.name, variable, variable.node)
+    if isinstance(variable.type, Array) or variable.node in cx.unit.addressed:
+        variable.storage = _storage(cx, variable, Space.PRIVATE)
+    else:
+        name = "" if cx.in_library else variable.name
+        cx.paths.declare(variable.node, name, [leaf.type for leaf in variable.type.leaves])
+
+
+def _storage(
+    cx: Context, variable: Variable, space: Space, contents: bytes | None = None
+) -> Storage:
+    align = max(variable.type.align, variable.qualifiers.align or 1)
+    return Storage(variable.name, space, variable.type.size, align, contents, cx.builder.location)

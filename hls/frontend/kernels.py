@@ -1,0 +1,123 @@
+"""Checks a kernel's signature, and lowers it with everything that it calls."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from pycparser import c_ast
+
+from clweave.hls.frontend import declarators, functions, packing
+from clweave.hls.frontend.c_types import (
+    BOOL,
+    EVENT,
+    Arithmetic,
+    Array,
+    CType,
+    Operand,
+    PointerTo,
+    Record,
+    Void,
+)
+from clweave.hls.frontend.context import Context, Unit
+from clweave.hls.frontend.symbols import Function, Node, Parameter
+from clweave.hls.ir.nodes import Argument, Kernel
+from clweave.hls.ir.types import Space
+
+_HOST_SIZED = frozenset(("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
+
+
+def describe(cx: Context, function: Function) -> Kernel:
+    """The kernel without its body."""
+    cx.locate(function.location)
+    if not isinstance(function.result, Void):
+        cx.fail(f"a kernel must return void, not '{function.result}'")
+    if "overloadable" in function.attributes:
+        cx.fail("a kernel cannot be overloadable")
+    arguments = []
+    for position, parameter in enumerate(function.parameters):
+        with cx.recovering():
+            arguments.append(_argument(cx, parameter, position))
+    required, largest = None, None
+    if attribute := function.attributes.get("reqd_work_group_size"):
+        x, y, z = declarators.attribute_numbers(cx, attribute, 3)
+        required = (x, y, z)
+    if attribute := function.attributes.get("max_work_group_size"):
+        largest = math.prod(declarators.attribute_numbers(cx, attribute, 1, 3))
+        if required and math.prod(required) > largest:
+            cx.fail("reqd_work_group_size is larger than max_work_group_size", attribute)
+    return Kernel(function.name, tuple(arguments), (), function.location, required, largest)
+
+
+def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
+    assert function.scope is not None
+    cx = Context(unit, function.scope, kernel)
+    arguments = []
+    for position, parameter in enumerate(function.parameters):
+        cx.locate(parameter.node.coord)
+        values = []
+        for offset, type in parameter.type.leaves:
+            stored, name = packing.stored_type(type), kernel.arguments[position].name
+            value = cx.builder.source("argument", stored, (position, offset), name)
+            values.append(packing.from_stored(cx.builder, value, type))
+        arguments.append(Operand(parameter.type, tuple(values)))
+    cx.locate(function.location)
+    functions.call(cx, arguments, function)
+    return replace(kernel, body=cx.builder.finish())
+
+
+def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:
+    type, node = parameter.type, parameter.node
+    name = parameter.name or f"argument{position}"
+    cx.locate(node.coord)
+    if not isinstance(type, PointerTo):
+        if type in (BOOL, EVENT) or _spelling(node) in _HOST_SIZED:
+            cx.fail(
+                f"a kernel's argument cannot be a '{_spelling(node)}'; use a type such as 'uint'"
+            )
+        if _holds_pointer(type):
+            cx.fail(f"a kernel's argument cannot hold a pointer, as '{type}' does")
+        const = parameter.qualifiers.const
+        return Argument(name, str(type), None, type.size, _dtype(type), const, location=node.coord)
+    if type.space in (Space.PRIVATE, Space.GENERIC):
+        cx.fail(f"the kernel's argument '{name}' must point to global, constant or local memory")
+    if isinstance(type.target, PointerTo) and not cx.has_opencl_2:
+        cx.fail("a kernel's argument cannot be a pointer to a pointer")
+    capacity = None
+    if attribute := declarators.attributes_of(node).get("local_mem_size"):
+        if type.space is not Space.LOCAL:
+            cx.fail("'local_mem_size' applies only to local pointers", attribute)
+        (capacity,) = declarators.attribute_numbers(cx, attribute, 1)
+    return Argument(
+        name,
+        f"{type.target}*",
+        type.space,
+        type.target.size or 1,
+        _dtype(type.target),
+        const=type.qualifiers.const or type.space is Space.CONSTANT,
+        restrict=parameter.qualifiers.restrict,
+        volatile=type.qualifiers.volatile,
+        local_mem_size=capacity,
+        location=node.coord,
+    )
+
+
+def _spelling(node: Node) -> str:
+    return (
+        " ".join(node.type.type.names) if isinstance(node.type.type, c_ast.IdentifierType) else ""
+    )
+
+
+def _holds_pointer(type: CType) -> bool:
+    if isinstance(type, Record):
+        return any(_holds_pointer(member.type) for member in type.fields)
+    return _holds_pointer(type.element) if isinstance(type, Array) else isinstance(type, PointerTo)
+
+
+def _dtype(type: CType) -> str | None:
+    while isinstance(type, Array):
+        type = type.element
+    if not isinstance(type, Arithmetic):
+        return None
+    kind = "float" if type.floating else "int" if type.element.signed else "uint"
+    return "bool" if type is BOOL else f"{kind}{8 * type.element.size}"

@@ -1,0 +1,272 @@
+"""Turns branches and jumps into predicates, selects and loops.
+
+The current path has a guard and a value for each variable. A jump parks it at a target, where
+it is merged with the others that arrive there. Variables, targets and loops are named by any
+hashable key.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from clweave.hls.frontend import guards
+from clweave.hls.frontend.guards import Guard
+from clweave.hls.ir.builder import Builder
+from clweave.hls.ir.nodes import FALSE, TRUE, Const, Op, Value, Var
+from clweave.hls.ir.types import BOOL, Type
+
+Values = tuple[Value, ...]
+
+
+@dataclass(slots=True)
+class Path:
+    """`cargo` is what a jump takes to its target, such as a function's result."""
+
+    guard: Guard
+    variables: dict[Hashable, Values]
+    cargo: Values = ()
+
+
+@dataclass
+class LoopSummary:
+    """The variables' leaves that a loop assigns, and the targets inside it.
+
+    They are found while its function is checked, and needed before its body is lowered.
+    """
+
+    assigned: set[tuple[Hashable, int]] = field(default_factory=set)
+    targets: set[Hashable] = field(default_factory=set)
+
+
+class Paths:
+    """`current` is None where no work-item can be."""
+
+    def __init__(
+        self, builder: Builder, summaries: dict[Hashable, LoopSummary], current: Path | None
+    ) -> None:
+        self.builder = builder
+        self.current = current
+        self._summaries = summaries
+        self._summary = LoopSummary()
+        self._parked: dict[Hashable, list[Path]] = {}
+        self._declared: dict[Hashable, tuple[str, Values]] = {}
+
+    @property
+    def predicate(self) -> Value:
+        return guards.predicate(self.builder, self.current.guard) if self.current else FALSE
+
+    def declare(self, variable: Hashable, name: str, types: Sequence[Type]) -> None:
+        zeros = tuple(Const(type, 0) for type in types)
+        self._declared[variable] = name, zeros
+        self.assign(variable, dict(enumerate(zeros)))
+
+    def forget(self, variable: Hashable) -> None:
+        self._declared.pop(variable, None)
+
+    def read(self, variable: Hashable) -> Values:
+        assert self.current is not None
+        return self.current.variables.get(variable) or self._declared[variable][1]
+
+    def assign(self, variable: Hashable, leaves: dict[int, Value]) -> None:
+        self._summary.assigned.update((variable, index) for index in leaves)
+        if self.current:
+            values = tuple(leaves.get(i, old) for i, old in enumerate(self.read(variable)))
+            self.current.variables[variable] = self._named(variable, values)
+
+    def split(self, conditions: Sequence[Value]) -> list[Path | None]:
+        """Leave the current path for one per exclusive condition, and a last one for the rest."""
+        path, self.current = self.current, None
+        if path is None:
+            return [None] * (len(conditions) + 1)
+        arms = guards.split(path.guard, conditions)
+        return [arm and Path(arm, dict(path.variables)) for arm in arms]
+
+    def merge(self, paths: Sequence[Path | None]) -> Path | None:
+        """Later paths are merged first, since they split off last."""
+        merged = None
+        for path in reversed(paths):
+            merged = self._merge(path, merged) if path and merged else path or merged
+        return merged
+
+    def park(self, target: Hashable, path: Path | None) -> None:
+        if path:
+            self._parked.setdefault(target, []).append(path)
+
+    def jump(self, target: Hashable, cargo: Values = ()) -> None:
+        if self.current:
+            self.current.cargo = cargo
+        self.park(target, self.current)
+        self.current = None
+
+    def jump_unless(self, condition: Value, target: Hashable) -> None:
+        self.current, leaving = self.split([condition])
+        self.park(target, leaving)
+
+    def arrive(self, target: Hashable) -> Values:
+        """Take up the paths that jumped to `target`, and return their cargo."""
+        self._summary.targets.add(target)
+        self.current = self.merge([*self._parked.pop(target, ()), self.current])
+        if self.current is None:
+            return ()
+        cargo, self.current.cargo = self.current.cargo, ()
+        return cargo
+
+    @contextmanager
+    def unreachable(self) -> Iterator[None]:
+        """For code that is typed but not run, such as the operand of `sizeof`."""
+        path, self.current = self.current, None
+        try:
+            yield
+        finally:
+            self.current = path
+
+    @contextmanager
+    def loop(self, key: Hashable, unroll: int | None = None) -> Iterator[None]:
+        """The path that reaches the end of the block goes round again; jumps lead out.
+
+        A jump from outside to a target inside enters with a flag, and follows it at the top.
+        """
+        summary = self._summaries.setdefault(key, LoopSummary())
+        entrances = [target for target in self._parked if target in summary.targets]
+        entry = self._enter(entrances)
+        if entry is None:
+            with self._summarising(summary):
+                yield
+            return
+
+        location = self.builder.location
+        predicate = guards.predicate(self.builder, entry.guard)
+        outside, self._parked = self._parked, {}
+        self.builder.begin_loop()
+        carried = self._start_iteration(entry, summary)
+        flags = [Var(BOOL) for _ in entrances]
+        *entering, self.current = self.split(flags)
+        for target, path in zip(entrances, entering, strict=True):
+            self.park(target, path)
+        with self._summarising(summary):
+            yield
+
+        self.builder.location = location
+        recurrences: list[tuple[Var, Value, Value]] = [
+            (var, first, self.read(variable)[index] if self.current else var)
+            for variable, index, var, first in carried
+        ]
+        recurrences += [(flag, at, FALSE) for flag, at in zip(flags, entry.cargo, strict=True)]
+        again = self.predicate
+        leaving, self._parked = self._parked, outside
+        targets, slots, exits = self._leave(leaving, summary)
+        results = self.builder.end_loop(predicate, recurrences, again, exits, unroll)
+        self._resume(entry, targets, slots, results)
+
+    @contextmanager
+    def rehearsal(self, key: Hashable) -> Iterator[tuple[set[Var], list[Op]]]:
+        """Lower a block as if in the loop `key`, only to see the operations that it takes.
+
+        Gives the carried values, and a list that holds the operations afterwards.
+        """
+        path, parked, self._parked = self.current, self._parked, {}
+        assert path is not None
+        self.builder.begin_loop()
+        carried = self._start_iteration(path, self._summaries[key])
+        operations: list[Op] = []
+        yield {var for _, _, var, _ in carried}, operations
+        operations += self.builder.abandon_loop()
+        self.current, self._parked = path, parked
+
+    @contextmanager
+    def _summarising(self, summary: LoopSummary) -> Iterator[None]:
+        outer, self._summary = self._summary, summary
+        try:
+            yield
+        finally:
+            outer.assigned |= summary.assigned
+            outer.targets |= summary.targets
+            self._summary = outer
+
+    def _enter(self, entrances: list[Hashable]) -> Path | None:
+        """Merge the paths into a loop. The cargo says which of `entrances` each is bound for."""
+        paths = [*(self.merge(self._parked.pop(target)) for target in entrances), self.current]
+        for position, path in enumerate(paths):
+            if path:
+                path.cargo = tuple(TRUE if i == position else FALSE for i in range(len(entrances)))
+        return self.merge(paths)
+
+    def _start_iteration(
+        self, entry: Path, summary: LoopSummary
+    ) -> list[tuple[Hashable, int, Var, Value]]:
+        self.current = Path(Guard(), dict(entry.variables))
+        carried = []
+        for variable, index in self._assigned_in(summary):
+            values = list(self.read(variable))
+            first = values[index]
+            values[index] = var = Var(first.type, self._declared[variable][0])
+            self.current.variables[variable] = tuple(values)
+            carried.append((variable, index, var, first))
+        return carried
+
+    def _leave(
+        self, leaving: dict[Hashable, list[Path]], summary: LoopSummary
+    ) -> tuple[dict[Hashable, int], list[tuple[Hashable, int]], list[Value]]:
+        """The size of each target's cargo, the assigned leaves, and the loop's exit values.
+
+        Those are the leaves, then a flag for each target but the last, then the cargo.
+        """
+        paths = {target: self.merge(parked) for target, parked in leaving.items()}
+        ways = [path for path in paths.values() if path]
+        sizes = {target: len(path.cargo) for target, path in paths.items() if path}
+        flags = [guards.predicate(self.builder, path.guard) for path in ways[:-1]]
+        self.current = self.merge(ways)
+        if self.current is None:
+            return {}, [], []
+        slots = self._assigned_in(summary)
+        leaves = [self.read(variable)[index] for variable, index in slots]
+        return sizes, slots, [*leaves, *flags, *self.current.cargo]
+
+    def _resume(
+        self,
+        entry: Path,
+        targets: dict[Hashable, int],
+        slots: list[tuple[Hashable, int]],
+        results: Values,
+    ) -> None:
+        self.current = Path(entry.guard, entry.variables) if targets else None
+        for (variable, index), result in zip(slots, results, strict=False):
+            self.assign(variable, {index: result})
+        flags_end = len(slots) + len(targets) - 1
+        arms = self.split(results[len(slots) : flags_end])
+        for (target, cargo_size), self.current in zip(targets.items(), arms, strict=False):
+            self.jump(target, results[flags_end : flags_end + cargo_size])
+
+    def _assigned_in(self, summary: LoopSummary) -> list[tuple[Hashable, int]]:
+        return [
+            (variable, index)
+            for variable, (_, zeros) in self._declared.items()
+            for index in range(len(zeros))
+            if (variable, index) in summary.assigned
+        ]
+
+    def _merge(self, first: Path, second: Path) -> Path:
+        def choose(ours: Values | None, theirs: Values | None) -> Values:
+            """A path that jumped past a declaration has no value, and takes the other's."""
+            if ours is theirs or not ours or not theirs or ours == theirs:
+                return ours or theirs or ()
+            condition, is_first = guards.tell_apart(self.builder, first.guard, second.guard)
+            pairs = zip(*((ours, theirs) if is_first else (theirs, ours)), strict=True)
+            return tuple(self.builder.emit("select", condition, a, b) for a, b in pairs)
+
+        variables = {}
+        for variable in self._declared:
+            ours, theirs = first.variables.get(variable), second.variables.get(variable)
+            values = ours if ours is theirs else self._named(variable, choose(ours, theirs))
+            if values:
+                variables[variable] = values
+        cargo = choose(first.cargo, second.cargo)
+        return Path(guards.union(first.guard, second.guard), variables, cargo)
+
+    def _named(self, variable: Hashable, values: Values) -> Values:
+        for value in values:
+            if isinstance(value, Var) and not value.name:
+                value.name = self._declared[variable][0]
+        return values

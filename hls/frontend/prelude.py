@@ -1,0 +1,65 @@
+"""The types and constants that every program starts with."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from clweave.hls.frontend.c_types import (
+    BOOL,
+    DOUBLE,
+    EVENT,
+    FLOAT,
+    INT,
+    LONG,
+    NUMERIC_TYPES,
+    UINT,
+    ULONG,
+    Qualifiers,
+    Vector,
+    number,
+)
+from clweave.hls.frontend.parser import VECTOR
+from clweave.hls.frontend.symbols import Qualified, Scope
+
+_TYPES = {
+    **NUMERIC_TYPES,
+    **dict.fromkeys(("size_t", "uintptr_t"), ULONG),
+    **dict.fromkeys(("ptrdiff_t", "intptr_t"), LONG),
+    "bool": BOOL,
+    "event_t": EVENT,
+    "cl_mem_fence_flags": UINT,
+}
+_ATOMIC_TYPES = {
+    **{str(type): type for type in (INT, UINT, LONG, ULONG, FLOAT, DOUBLE)},
+    **{name: _TYPES[name] for name in ("size_t", "uintptr_t", "ptrdiff_t", "intptr_t")},
+    "flag": INT,
+}
+_ENUMS = {
+    "memory_order": ("relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst"),
+    "memory_scope": ("work_item", "work_group", "device", "all_svm_devices", "all_devices"),
+}
+
+
+@cache
+def prelude(standard: int) -> Scope:
+    """A scope that is shared, and never changed."""
+    scope = Scope()
+    scope.names |= {name: Qualified(type) for name, type in _TYPES.items()}
+    scope.names |= {"false": number(INT, 0), "true": number(INT, 1)}
+    if standard >= 200:
+        for name, type in _ATOMIC_TYPES.items():
+            scope.names[f"atomic_{name}"] = Qualified(type, Qualifiers(volatile=True))
+        for enum, endings in _ENUMS.items():
+            scope.names[enum] = Qualified(UINT)
+            scope.names |= {f"{enum}_{end}": number(INT, i) for i, end in enumerate(endings)}
+    return scope
+
+
+def type_names(scope: Scope) -> dict[str, object]:
+    """The typedefs of a scope and those around it, as the parser takes them."""
+    return {
+        name: VECTOR if isinstance(symbol.type, Vector) else True
+        for each in reversed(scope.chain())
+        for name, symbol in each.names.items()
+        if isinstance(symbol, Qualified)
+    }

@@ -1,0 +1,107 @@
+"""What names stand for, and the scopes that hold them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from clweave.hls.diagnostics import Location
+from clweave.hls.frontend.c_types import CType, Operand, Qualifiers
+from clweave.hls.ir.nodes import Storage
+
+# A node of pycparser's tree. Its `coord` is a `Location`.
+Node = Any
+
+
+class Attribute(NamedTuple):
+    name: str
+    arguments: tuple[Node, ...]
+    coord: Location
+
+
+class Qualified(NamedTuple):
+    """A type with its qualifiers. In a scope it is a typedef."""
+
+    type: CType
+    qualifiers: Qualifiers = Qualifiers()
+
+
+@dataclass(eq=False)
+class Variable:
+    """It lives in `storage`, or else in the path state under the key `node`.
+
+    `constant` is the value of a `const` variable that has a constant one. An `external` variable
+    is declared but not yet defined.
+    """
+
+    name: str
+    type: CType
+    qualifiers: Qualifiers
+    node: Node
+    storage: Storage | None = None
+    constant: Operand | None = None
+    external: bool = False
+
+
+class Parameter(NamedTuple):
+    name: str | None
+    type: CType
+    qualifiers: Qualifiers
+    node: Node
+
+
+@dataclass(eq=False)
+class Function:
+    """`body` and `scope`, which holds the names that the body sees, come with the definition."""
+
+    name: str
+    result: CType
+    parameters: tuple[Parameter, ...]
+    location: Location
+    attributes: dict[str, Attribute]
+    is_kernel: bool = False
+    in_library: bool = False
+    body: Node = None
+    scope: Scope | None = None
+    checked: bool = False
+    calls: list[tuple[Function, Location]] = field(default_factory=list)
+
+    @property
+    def signature(self) -> tuple[CType, ...]:
+        return tuple(parameter.type for parameter in self.parameters)
+
+
+class Broken:
+    """A name whose declaration had an error. Its uses report nothing more."""
+
+
+# An `Operand` is an enumerator, and a list holds a function's overloads.
+Symbol = Variable | Qualified | Operand | list[Function] | Broken
+
+
+@dataclass(eq=False)
+class Scope:
+    """`definitions` keeps the type of each struct or enum body, which declarators may share."""
+
+    parent: Scope | None = None
+    names: dict[str, Symbol] = field(default_factory=dict)
+    tags: dict[str, CType] = field(default_factory=dict)
+    definitions: dict[Node, CType] = field(default_factory=dict)
+
+    def chain(self) -> list[Scope]:
+        scopes = [self]
+        while scopes[-1].parent:
+            scopes.append(scopes[-1].parent)
+        return scopes
+
+    def find(self, name: str) -> Symbol | None:
+        scope: Scope | None = self
+        while scope and name not in scope.names:
+            scope = scope.parent
+        return scope.names[name] if scope else None
+
+    def find_tag(self, name: str) -> CType | None:
+        return next((scope.tags[name] for scope in self.chain() if name in scope.tags), None)
+
+    def snapshot(self) -> Scope:
+        return Scope(self.parent, dict(self.names), dict(self.tags))

@@ -1,0 +1,91 @@
+"""The order of work in the front end: preprocess, parse, check, lower."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pycparser import c_ast
+
+from clweave.hls.diagnostics import CompileError, Diagnostic, Location
+from clweave.hls.frontend import declarations, functions, kernels
+from clweave.hls.frontend.context import Context, Unit
+from clweave.hls.frontend.parser import parse
+from clweave.hls.frontend.prelude import prelude, type_names
+from clweave.hls.frontend.preprocessor import preprocess
+from clweave.hls.frontend.symbols import Function, Node, Scope
+from clweave.hls.ir.nodes import Kernel
+from clweave.hls.options import BuildOptions
+
+# Parsing and lowering recurse for each `else if` and each term of a sum. Calls between Python
+# functions take no C stack, so a high limit is safe.
+_RECURSION_LIMIT = 40_000
+_MOST_ERRORS = 20
+
+
+@dataclass(frozen=True)
+class Translation:
+    """`files` maps each path that an #include tried to its SHA-256, or None if it was absent."""
+
+    kernels: dict[str, Kernel]
+    warnings: tuple[Diagnostic, ...]
+    files: Mapping[str, str | None]
+
+
+def translate(
+    source: str | bytes, filename: str = "<source>", options: BuildOptions | None = None
+) -> Translation:
+    """Compile OpenCL C to the IR. A `CompileError` holds all the errors that one run can find."""
+    options = options or BuildOptions()
+    preprocessed = preprocess(source, filename, options)
+    unit = Unit(options, Scope(prelude(200)), list(preprocessed.warnings))
+    scope = Scope(prelude(options.standard))
+    with _deep_recursion(Location(filename, 1, 1)):
+        nodes, diagnostics = parse(preprocessed.tokens, type_names(scope), options.standard)
+        unit.diagnostics += diagnostics
+        _stop_on_errors(unit)
+        signatures = _check(Context(unit, scope), nodes)
+        _stop_on_errors(unit)
+        lowered = {f.name: kernels.lower(unit, f, kernel) for f, kernel in signatures.items()}
+    warnings = options.filter_warnings(_in_order(unit.diagnostics))
+    return Translation(lowered, warnings, preprocessed.files)
+
+
+def _check(cx: Context, nodes: Sequence[Node]) -> dict[Function, Kernel]:
+    signatures = {}
+    for node in nodes:
+        with cx.recovering():
+            if not isinstance(node, c_ast.FuncDef):
+                declarations.declare(cx, node)
+            elif (function := functions.define(cx, node)).is_kernel:
+                signatures[function] = kernels.describe(cx, function)
+    functions.check_calls(cx.unit)
+    return signatures
+
+
+def _stop_on_errors(unit: Unit) -> None:
+    errors = [each for each in _in_order(unit.diagnostics) if each.severity == "error"]
+    if errors:
+        raise CompileError(*errors[:_MOST_ERRORS])
+
+
+def _in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Each once, by line within each file."""
+    files = list(dict.fromkeys(each.location.file for each in diagnostics))
+    return sorted(
+        dict.fromkeys(diagnostics), key=lambda d: (files.index(d.location.file), d.location.line)
+    )
+
+
+@contextmanager
+def _deep_recursion(start: Location) -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    except RecursionError:
+        raise CompileError.at(start, "statements or expressions are nested too deeply") from None
+    finally:
+        sys.setrecursionlimit(limit)
