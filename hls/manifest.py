@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import IntFlag
@@ -25,6 +26,9 @@ AXES = "xyz"
 
 # The fault record's value after an AXI error response. Other values are 1 + a site's index.
 BUS_ERROR = 0xFFFF
+
+# Verilator refuses a top module with the name of one of its ports, or of one of its own scopes.
+_UNFIT_MODULE = re.compile(r"ap_clk|ap_rst_n|interrupt|s_axi_control_.*|m_axi_gmem_.*|std|TOP")
 
 
 class ManifestError(ValueError):
@@ -116,9 +120,13 @@ class FaultSite:
 
 @dataclass(frozen=True)
 class Manifest:
-    """Unless `may_alias`, no written buffer may overlap another buffer argument."""
+    """`module` names the top module in Verilog.
+
+    Unless `may_alias`, no written buffer may overlap another buffer argument.
+    """
 
     kernel: str
+    module: str
     file: str
     line: int
     build_id: str
@@ -161,6 +169,7 @@ class Manifest:
 
         return cls(
             kernel=kernel.name,
+            module=kernel.name + ("_kernel" if _UNFIT_MODULE.fullmatch(kernel.name) else ""),
             file=kernel.location.file,
             line=kernel.location.line,
             build_id=hashlib.sha256(ascii(build_id).encode()).hexdigest()[:16],
@@ -206,7 +215,7 @@ class Manifest:
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Manifest:
         required = fields["reqd_work_group_size"]
-        nested = {
+        nested: dict[str, Any] = {
             "ports": Ports(**fields["ports"]),
             "arguments": tuple(
                 ArgumentSlot(**slot | {"space": slot["space"] and Space(slot["space"])})

@@ -57,9 +57,9 @@ def load(
     design: Design, simulator: tools.Tool, settings: Settings, progress: Progress
 ) -> SimulatedKernel:
     manifest = design.manifest
-    top = "harness" if manifest.kernel == "bench" else "bench"
+    top = "harness" if manifest.module == "bench" else "bench"
     bench = string.Template((HARNESS / "cocotb.v").read_text()).substitute(
-        asdict(manifest.ports), bench=top, kernel=f"\\{manifest.kernel} "
+        asdict(manifest.ports), bench=top, kernel=f"\\{manifest.module} "
     )
     files = {"kernel.v": design.verilog, "bench.v": bench}
     build = _build_with_verilator if simulator.name == "verilator" else _build_with_icarus

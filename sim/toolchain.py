@@ -119,7 +119,7 @@ class Toolchain:
         self._environment = verilator.environment
         self._include = self._find_include()
         self._compiler = self._find_compiler()
-        programs = (verilator.path, self._compiler, self._include / "verilated.h")
+        programs: list[str | Path] = [verilator.path, self._compiler, self._include / "verilated.h"]
         self._key = digest(
             [
                 *map(file_identity, programs),
@@ -130,7 +130,7 @@ class Toolchain:
 
     def build(self, recipe: Recipe, kernel: str) -> Path:
         """The program or library, from the cache if it is there."""
-        key = [self._key, *_VERILATOR_FLAGS, repr(recipe), recipe.main.read_bytes()]
+        key = [self._key, *_VERILATOR_FLAGS, repr(recipe), recipe.main.read_text()]
         return cached("model", key, lambda folder: self._build(recipe, kernel, folder)) / "model"
 
     def _build(self, recipe: Recipe, kernel: str, folder: Path) -> None:
@@ -152,10 +152,10 @@ class Toolchain:
         (work / "all.cpp").write_text(_including([*generated, "main.cpp"]))
         self._compile(
             work,
-            *("-include", headers, "-Igenerated", "all.cpp", *objects),
+            *("-include", str(headers), "-Igenerated", "all.cpp", *map(str, objects)),
             *(f"-DVM_{name}={int(recipe.trace)}" for name in ("TRACE", "TRACE_VCD")),
             *("-pthread", *self._own_cxx_library(work), *recipe.linker_flags),
-            *("-o", folder / "model"),
+            *("-o", str(folder / "model")),
         )
         shutil.rmtree(work)
 
@@ -182,7 +182,7 @@ class Toolchain:
             return ["-static-libstdc++", "-Wl,--exclude-libs,ALL"]
         return []
 
-    def _compile(self, folder: Path, *arguments: str | Path) -> None:
+    def _compile(self, folder: Path, *arguments: str) -> None:
         includes = [f"-I{path}" for path in (self._include, self._include / "vltstd", HARNESS)]
         command = [self._compiler, *_COMPILER_FLAGS, *includes, *arguments]
         run_tool(command, folder, self._environment)

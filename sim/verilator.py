@@ -63,9 +63,9 @@ def load(
 
 def _load_model(design: Design, toolchain: Toolchain, trace: bool) -> ctypes.CDLL:
     manifest = design.manifest
-    top = "harness" if manifest.kernel == "bench" else "bench"
+    top = "harness" if manifest.module == "bench" else "bench"
     bench = string.Template((HARNESS / "bench.v").read_text()).substitute(
-        bench=top, kernel=f"\\{manifest.kernel} ", width=manifest.ports.memory_data
+        bench=top, kernel=f"\\{manifest.module} ", width=manifest.ports.memory_data
     )
     recipe = Recipe(
         {"kernel.v": design.verilog, "bench.v": bench},
