@@ -20,7 +20,7 @@ def lower_call(cx: Context, node: Node) -> Operand:
     if not isinstance(node.name, c_ast.ID):
         cx.fail("only a function can be called, by its name: OpenCL C has no function pointers")
     name, nodes = node.name.name, getattr(node.args, "exprs", [])
-    own = cx.find(name)
+    own = None if cx.in_library else cx.find(name)
     if own is not None and not isinstance(own, list):
         cx.fail(f"'{name}' is not a function here")
     builtin = catalog.find(cx, name)

@@ -89,7 +89,7 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
         return cx.unknown(function.result)
     if not function.checked:
         check(cx.unit, function)
-    cx.inlined += 1
+    cx.inlined += not function.in_library
     if cx.inlined > _MOST_INLINED_CALLS:
         assert cx.kernel is not None
         raise CompileError.at(
