@@ -53,7 +53,7 @@ class Buffer(Queryable):
         source = None if hostbuf is None else host_bytes(hostbuf)
         self.size = _buffer_size(size, source)
         self.context = context
-        self.flags = flags if flags & _KERNEL_ACCESS else flags | mem_flags.READ_WRITE
+        self.flags = flags or mem_flags.READ_WRITE
         self.hostbuf = hostbuf if flags & mem_flags.USE_HOST_PTR else None
 
         address = context.addresses.allocate(self.size)

@@ -38,7 +38,7 @@ class Kernel(Queryable):
     _queries = kernel_info
 
     def __init__(self, program: Program, name: str) -> None:
-        self.executable = program.executable(name)
+        self.executable = program.find_executable(name)
         self.program, self.context, self.function_name = program, program.context, name
         self._ir = self.executable.kernel
         self.num_args = len(self._ir.arguments)

@@ -101,7 +101,7 @@ class Program(Queryable):
         except LogicError as error:
             raise AttributeError(error.what) from None
 
-    def executable(self, name: str) -> Executable:
+    def find_executable(self, name: str) -> Executable:
         built = self._built()
         if name not in built:
             what = f"the program has no kernel {name!r}; it has {', '.join(built) or 'none'}"

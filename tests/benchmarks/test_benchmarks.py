@@ -1,0 +1,85 @@
+import dataclasses
+
+import pytest
+
+from benchmarks import ecp5, tooling
+from benchmarks.__main__ import main
+from benchmarks.hardware import Row
+from benchmarks.workloads import WORKLOADS, Cycles, Workload
+
+# 8 flip-flops that a wrapper's shift register could absorb, 16 behind a multiplier, a block RAM.
+DESIGN = """
+module \\wire (input ap_clk, input [7:0] a, input [7:0] b, output reg [7:0] delayed,
+              output reg [15:0] product, output [3:0] zero, output reg [7:0] word);
+  (* no_rw_check *) reg [7:0] words[0:2047];
+  assign zero = 0;
+  always @(posedge ap_clk) begin
+    delayed <= a;
+    product <= a * b;
+    words[{a, b[2:0]}] <= b;
+    word <= words[{b, a[2:0]}];
+  end
+endmodule
+"""
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_workload_is_right_on_the_emulator(name):
+    workload = WORKLOADS[name]
+    cycles = workload.measure("emu", workload.small)
+    assert (cycles.floor is None) == (workload.slack is None)
+
+
+@pytest.mark.conformance
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_workload_meets_its_cycle_limit(name):
+    row = Row(name, WORKLOADS[name].source, WORKLOADS[name])
+    row.simulate(())
+    assert row.cycles and not list(row.misses())
+
+
+def test_wrong_result_is_caught(monkeypatch, tmp_path):
+    broken = tmp_path / "saxpy.cl"
+    broken.write_text(WORKLOADS["saxpy"].source.read_text().replace("ys[at] +=", "ys[at] -="))
+    monkeypatch.setattr(Workload, "source", broken)
+    with pytest.raises(AssertionError):
+        WORKLOADS["saxpy"].measure("emu", 64)
+
+
+@pytest.mark.parametrize(
+    ("cycles", "luts", "mhz", "missed"),
+    [
+        (1020, 7000, 85.0, []),
+        (1021, 7000, None, ["1,021 cycles"]),
+        (0, 7001, 84.9, ["0 cycles", "7,001 LUT4", "84.9 MHz"]),
+    ],
+)
+def test_targets(cycles, luts, mhz, missed):
+    saxpy = WORKLOADS["saxpy"]
+    row = Row("saxpy", saxpy.source, saxpy, Cycles(cycles, 1000), ecp5.Fit(luts, 0, 0, 0, mhz, ""))
+    assert [miss.partition(", against")[0] for miss in row.misses()] == missed
+    assert str(row).endswith("MISS") == bool(missed)
+
+
+def test_exit_status_follows_the_limit(monkeypatch, capsys):
+    for slack, status in (1.2, 0), (1.0, 1):
+        shorter = dataclasses.replace(WORKLOADS["saxpy"], size=4096, slack=slack)
+        monkeypatch.setitem(WORKLOADS, "saxpy", shorter)
+        assert main(["saxpy", "--no-area"]) == status
+        assert ("miss: saxpy" in capsys.readouterr().out) == bool(status)
+
+
+@pytest.mark.conformance
+def test_wrapper_adds_and_loses_nothing(tmp_path, monkeypatch):
+    fit = ecp5.implement(DESIGN, "wire", tmp_path)
+    assert (fit.ffs, fit.brams, fit.dsps) == (24, 1, 1)
+    assert fit.luts <= 2 and 50 < fit.mhz < 500
+    assert "ns routing" in next(tmp_path.glob("*/critical_path.txt")).read_text()
+    monkeypatch.delattr(ecp5.Tool, "run")
+    assert ecp5.implement(DESIGN, "wire", tmp_path) == fit
+
+
+@pytest.mark.parametrize("device", ["emu", pytest.param("sim", marks=pytest.mark.conformance)])
+def test_second_run_compiles_nothing(device):
+    (figure,) = tooling.second_run(device)
+    assert figure.holds, figure.value

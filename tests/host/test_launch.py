@@ -1,0 +1,96 @@
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import clweave.host as cl
+from clweave.host import executable
+
+RELAY = """
+kernel void relay(global int *a, global int *b, global int *out, int n) {
+    for (int i = 1; i < n; i++)
+        out[i] = a[i - 1] + b[i];
+}"""
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """For each build that is loaded, whether it lets pointers overlap."""
+    seen, load_kernel = [], executable.load_kernel
+
+    def spy(device, kernel, options, *rest):
+        seen.append(options.may_alias)
+        return load_kernel(device, kernel, options, *rest)
+
+    monkeypatch.setattr(executable, "load_kernel", spy)
+    return seen
+
+
+def test_only_a_written_buffer_passed_twice_takes_the_aliasing_build(sim, builds):
+    values, kernel = np.arange(1, 33, dtype=np.int32), sim.build(RELAY).relay
+    source, out = sim.buffer(values), sim.buffer(values)
+    kernel(sim.queue, (1,), None, out, source, out, values.size)
+    assert builds == [True]
+    np.testing.assert_array_equal(sim.read(out), values.cumsum())
+    kernel(sim.queue, (1,), None, source, source, out, values.size)
+    assert builds == [True, False]
+    np.testing.assert_array_equal(sim.read(out)[1:], values[:-1] + values[1:])
+
+
+def test_two_buffers_over_one_written_array_are_refused(emu):
+    array = np.zeros(8, np.int32)
+    a, out = (cl.Buffer(emu.context, cl.mem_flags.USE_HOST_PTR, hostbuf=array) for _ in range(2))
+    with pytest.raises(
+        cl.LogicError, match=r"a\) and .* out\) are different buffers over the same"
+    ):
+        emu.build(RELAY).relay(emu.queue, (1,), None, a, emu.buffer(array), out, 8)
+
+
+def test_profile_is_cycles_times_the_period(sim):
+    buffers, kernel = (
+        [sim.buffer(np.zeros(200, np.int32)) for _ in range(3)],
+        sim.build(RELAY).relay,
+    )
+    short, long = (kernel(sim.queue, (1,), None, *buffers, n) for n in (100, 200))
+    assert 100 <= short.cycles < long.cycles
+    assert long.profile.end - long.profile.start == 10 * long.cycles
+    assert long.profile.start == short.profile.end
+
+
+def test_fault_is_an_error_with_a_place_and_the_kernel_runs_again(emu):
+    buffers, kernel = [emu.buffer(np.ones(4, np.int32)) for _ in range(3)], emu.build(RELAY).relay
+    with pytest.raises(cl.RuntimeError, match=r"\n<source>:4:\d+: error: "):
+        kernel(emu.queue, (1,), None, *buffers, 100)
+    assert kernel(emu.queue, (1,), None, *buffers, 4).cycles is None
+    assert emu.read(buffers[2]).tolist() == [1, 2, 2, 2]
+
+
+def test_timeout_ends_an_endless_kernel(emu):
+    program = emu.build("kernel void spin(volatile global int *flag) { while (!*flag); }")
+    with pytest.raises(cl.RuntimeError, match="still running"):
+        program.spin(emu.queue, (1,), None, emu.buffer(bytes(4)), timeout=0.05)
+
+
+def test_import_loads_no_compiler():
+    code = "import sys, clweave.host; print(*{name.split('.')[0] for name in sys.modules})"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "numpy" in loaded
+    assert not {"amaranth", "networkx", "pycparser", "rich", "cocotb"} & set(loaded)
+
+
+def test_progress_shows_on_a_terminal_only():
+    code = """
+from clweave.host.progress import Spinner
+with Spinner("k") as spinner:
+    spinner.show("[bold]building")
+"""
+    command, environment = [sys.executable, "-c", code], os.environ | {"TERM": "xterm"}
+    assert subprocess.run(command, capture_output=True, env=environment, check=True).stderr == b""
+    screen, terminal = pty.openpty()
+    subprocess.run(command, stderr=terminal, env=environment, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"k: [bold]building" in shown.read(4096)
