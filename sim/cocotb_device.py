@@ -108,7 +108,7 @@ def _build_with_icarus(
         for file, text in {**files, "options": "+timescale+1ns/1ns\n"}.items():
             (folder / file).write_text(text, encoding="utf-8")
         command = [str(tool.path), "-g2012", "-f", "options", "-s", top, "-o", "model", *files]
-        run_tool(command, folder, tool.environment)
+        run_tool("Icarus Verilog", command, folder, tool.environment)
 
     model = cached("icarus", [file_identity(tool.path), *files.values()], build) / "model"
     plugin = config.lib_entry("vpi", "icarus")

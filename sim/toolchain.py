@@ -50,7 +50,9 @@ _COMPILER_FLAGS = (
 )
 
 
-def run_tool(command: Sequence[str | Path], folder: Path, environment: Mapping[str, str]) -> str:
+def run_tool(
+    name: str, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+) -> str:
     """Return its output. If interrupted, end it and every process that it started."""
     try:
         process = subprocess.Popen(
@@ -65,7 +67,7 @@ def run_tool(command: Sequence[str | Path], folder: Path, environment: Mapping[s
             process_group=0,
         )
     except OSError as error:
-        raise DeviceError(f"cannot run {command[0]}: {error.strerror}") from None
+        raise DeviceError(f"cannot run {name}: {error.strerror}") from None
     with process:
         try:
             output, _ = process.communicate()
@@ -79,9 +81,7 @@ def run_tool(command: Sequence[str | Path], folder: Path, environment: Mapping[s
             -10:
         ]
         detail = "\n".join(errors[:10])
-        raise DeviceError(
-            f"{Path(command[0]).name} failed (status {process.returncode}):\n{detail}"
-        )
+        raise DeviceError(f"{name} failed (status {process.returncode}):\n{detail}")
     return output
 
 
@@ -143,8 +143,7 @@ class Toolchain:
         for name, text in recipe.files.items():
             (work / name).write_text(text, encoding="utf-8")
         flags = [*_VERILATOR_FLAGS, *recipe.verilator_flags, *(["--trace"] if recipe.trace else [])]
-        command = [str(self._verilator.path), *flags, "--top-module", recipe.top, *recipe.files]
-        run_tool(command, work, self._environment)
+        self._verilate(work, *flags, "--top-module", recipe.top, *recipe.files)
 
         # One translation unit: the headers cost more than most of the generated files.
         shutil.copyfile(recipe.main, work / "main.cpp")
@@ -178,22 +177,31 @@ class Toolchain:
     def _own_cxx_library(self, folder: Path) -> list[str]:
         """Python may have loaded an older libstdc++ than the compiler's, as happens with conda."""
         asked = [self._compiler, "-print-file-name=libstdc++.a"]
-        if sys.platform == "linux" and os.path.isabs(run_tool(asked, folder, self._environment)):
+        found = run_tool("the C++ compiler", asked, folder, self._environment)
+        if sys.platform == "linux" and os.path.isabs(found):
             return ["-static-libstdc++", "-Wl,--exclude-libs,ALL"]
         return []
+
+    def _verilate(self, folder: Path, *arguments: str) -> None:
+        """Do the work of Verilator's Perl wrapper, which fails if its own path has a space."""
+        binary = self._verilator.path.resolve().with_name("verilator_bin")
+        program = binary if binary.exists() else self._verilator.path
+        deep_stack = ["sh", "-c", 'ulimit -s unlimited 2>/dev/null; exec "$@"', "sh"]
+        environment = self._environment | {"VERILATOR_ROOT": str(self._include.parent)}
+        run_tool("Verilator", [*deep_stack, str(program), *arguments], folder, environment)
 
     def _compile(self, folder: Path, *arguments: str) -> None:
         includes = [f"-I{path}" for path in (self._include, self._include / "vltstd", HARNESS)]
         command = [self._compiler, *_COMPILER_FLAGS, *includes, *arguments]
-        run_tool(command, folder, self._environment)
+        run_tool("the C++ compiler", command, folder, self._environment)
 
     def _find_include(self) -> Path:
         prefix = self._verilator.path.resolve().parent.parent
         for root in (self._environment.get("VERILATOR_ROOT"), prefix / "share/verilator", prefix):
             if root and Path(root, "include/verilated.h").is_file():
                 return Path(root, "include")
-        asked = [self._verilator.path, "--getenv", "VERILATOR_ROOT"]
-        root = run_tool(asked, prefix, self._environment).strip(" \0\n")
+        asked = [str(self._verilator.path), "--getenv", "VERILATOR_ROOT"]
+        root = run_tool("Verilator", asked, prefix, self._environment).strip(" \0\n")
         if not Path(root, "include/verilated.h").is_file():
             raise DeviceError(f"{self._verilator.path} has no headers; {how_to_get('verilator')}")
         return Path(root, "include")
