@@ -39,7 +39,8 @@ def execute(arguments: Namespace) -> None:
         program.build(str(arguments.options))
 
     python = shlex.quote(sys.executable).replace("$", "$$").replace("#", "\\#")
-    files, editable = {}, {"Makefile": MAKEFILE.format(python=python)}
+    files: dict[str, str] = {}
+    editable = {"Makefile": MAKEFILE.format(python=python)}
     for manifest, verilog in designs:
         files |= design_files(manifest, verilog)
         kernel = cl.Kernel(program, manifest.kernel)
