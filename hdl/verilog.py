@@ -45,7 +45,7 @@ _WAIVERS = (
 _WAKER = "time$zero"
 _TOKEN = re.compile(
     r"""
-      "(?:[^"\\]|\\.)*"
+      (?P<string> "(?:[^"\\]|\\.)*" )
     | (?P<waker> \\\$auto\$verilog_backend\S+[ ] )
     | (?<!module[ ]) \\(?P<class_word> this|super )[ ]
     | \\\S+
@@ -53,6 +53,9 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+# Verilator ends an attribute at `*)` and Icarus expands macros, even within a string. Yosys
+# sign-extends the bytes of UTF-8 when it escapes them.
+_IN_STRING = re.compile(r"(?P<unsafe>[*`])|\\(?P<extended>37777777[67][0-7]{2})|\\.")
 
 
 def generate_verilog(network: Network, progress: Callable[[str], object] | None = None) -> str:
@@ -104,9 +107,17 @@ def _wrap(manifest: Manifest, text: str) -> str:
 
 
 def _mend(token: re.Match[str]) -> str:
-    """Respell the names that Yosys leaves in a form which some tool refuses."""
+    """Respell what Yosys leaves in a form which some tool refuses."""
+    if token["string"]:
+        return _IN_STRING.sub(_escape, token[0])
     if token["waker"]:
         return _WAKER
     if token["class_word"]:
         return f"{token['class_word']}$ "
     return f"\\{token[0]} " if token["icarus_word"] else token[0]
+
+
+def _escape(piece: re.Match[str]) -> str:
+    if piece["unsafe"]:
+        return f"\\{ord(piece[0]):03o}"
+    return f"\\{int(piece['extended'], 8) & 0xFF:03o}" if piece["extended"] else piece[0]

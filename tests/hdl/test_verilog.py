@@ -1,3 +1,4 @@
+import ast
 import functools
 import os
 import re
@@ -59,10 +60,13 @@ def test_the_kernels_lines_are_kept_and_pythons_are_not():
     assert not re.search(r"\.py\b|\.cc\b", verilog)
 
 
-def test_a_file_name_stays_in_its_comment():
-    manifest = replace(toy_manifest(width=32), file="a\nmodule b; */ \u2028.cl")
-    verilog = convert(manifest, functools.partial(Toy, manifest))
-    assert verilog.splitlines()[0].endswith(f"build {manifest.build_id}.")
+def test_a_file_name_stays_text(tmp_path):
+    manifest = replace(toy_manifest(width=32), file='é *) "\n`undefined \\this bool /*.cl')
+    (tmp_path / "k.v").write_text(convert(manifest, functools.partial(Toy, manifest)), "ascii")
+    run("verilator", "--lint-only", "k.v", folder=tmp_path)
+    run("iverilog", "k.v", folder=tmp_path)
+    (literal,) = set(re.findall(r'\(\* src = (".*") \*\)', (tmp_path / "k.v").read_text()))
+    assert ast.literal_eval(f"b{literal}").decode() == f"{manifest.file}:5"
 
 
 def test_the_text_is_the_same_in_another_process_and_folder(tmp_path):

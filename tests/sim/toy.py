@@ -108,7 +108,8 @@ class Toy(wiring.Component):
             m.d.comb += counter.step.eq(valid & ready)
             counts[channel] = counter.count
 
-        age = Signal(32, name=self._manifest.arguments[3].name, attrs={"src": "toy.cl:5"})
+        place = f"{self._manifest.file}:5"
+        age = Signal(32, name=self._manifest.arguments[3].name, attrs={"src": place})
         with m.If(mode != Mode.HANG):
             m.d.sync += age.eq(age + 1)
         awake = (mode != Mode.DAWDLE) | (age >= addend)
