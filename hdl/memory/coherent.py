@@ -55,7 +55,7 @@ class CoherentUnit(wiring.Component):
         m.submodules.directory = directory = HashedDirectory(ring, self._note, exact=True)
         commit = Signal(store_layout(ring))
         closing = Signal()
-        answers = self._accept(m, directory.request)
+        answers, accepting = self._accept(m, directory.request)
         if self._reads:
             self._execute(m, directory, commit, closing, answers)
         else:
@@ -67,13 +67,13 @@ class CoherentUnit(wiring.Component):
         else:
             m.d.comb += directory.retire.eq(closing)
         m.d.sync += directory.evict.eq(self.flush)
-        m.d.comb += self.busy.eq(directory.searching | directory.holding)
+        m.d.comb += self.busy.eq(accepting | directory.searching | directory.holding)
         return m
 
-    def _accept(self, m: Module, request: Any) -> dict[int, Queue]:
-        """Lets the ports take turns. Returns the queue for the answers of each that has some."""
+    def _accept(self, m: Module, request: Any) -> tuple[dict[int, Queue], Value]:
+        """Lets the ports take turns. Gives their answers' queues, and whether a request is held."""
         m.submodules.arbiter = arbiter = Arbiter(len(self._ports))
-        offers, answers = [], {}
+        offers, answers, adapters = [], {}, []
         for index, port in enumerate(self._ports):
             offer = Signal(request.payload.shape(), name=f"offer{index}")
             wants, served = arbiter.requests[index], arbiter.grant[index] & request.ready
@@ -83,44 +83,43 @@ class CoherentUnit(wiring.Component):
                 offer.note.byte.eq(offer.address),
             ]
             if port.kind == "store":
-                self._accept_stores(m, index, offer, wants, served)
+                stores = WordStores(port, self._target, granule=self._ring.granule, chain=False)
+                self._accept_stores(m, port, stores, offer, wants, served)
+                adapters.append(stores)
             else:
-                answers[index] = self._accept_loads(m, index, offer, wants, served)
+                loads = WordLoads(port, self._target, chain=False)
+                answers[index] = self._accept_loads(m, index, loads, offer, wants, served)
+                adapters.append(loads)
+            m.submodules[f"adapter{index}"] = adapters[-1]
+            wiring.connect(m, wiring.flipped(getattr(self, f"port{index}")), adapters[-1].port)
             offers.append((arbiter.grant[index], offer.as_value()))
         m.d.comb += [
             arbiter.ready.eq(request.ready),
             request.valid.eq((arbiter.requests & arbiter.grant).any()),
             request.payload.eq(one_hot_select(offers)),
         ]
-        return answers
+        return answers, Cat(adapter.busy for adapter in adapters).any()
 
     def _lane(self, port: Port, address: Value) -> Value:
         """Which of the port's words, within one of the unit's, holds `address`."""
         return address[exact_log2(word_bytes(port, self._target)) : exact_log2(self._ring.word)]
 
     def _accept_stores(
-        self, m: Module, index: int, offer: Any, wants: Value, served: Value
+        self, m: Module, port: Port, adapter: WordStores, offer: Any, wants: Value, served: Value
     ) -> None:
-        port, ring = self._ports[index], self._ring
-        adapter = WordStores(port, self._target, granule=ring.granule, chain=False)
-        m.submodules[f"adapter{index}"] = adapter
-        wiring.connect(m, wiring.flipped(getattr(self, f"port{index}")), adapter.port)
         word = adapter.words.payload
         m.d.comb += [
             wants.eq(adapter.words.valid),
             adapter.words.ready.eq(served),
             offer.address.eq(word.address),
             offer.note.strobe.eq(placed(word.strobe, self._lane(port, word.address))),
-            offer.note.data.eq(word.data.replicate(ring.word // adapter.word)),
+            offer.note.data.eq(word.data.replicate(self._ring.word // adapter.word)),
         ]
 
     def _accept_loads(
-        self, m: Module, index: int, offer: Any, wants: Value, served: Value
+        self, m: Module, index: int, adapter: WordLoads, offer: Any, wants: Value, served: Value
     ) -> Queue:
         port, ring = self._ports[index], self._ring
-        interface = getattr(self, f"port{index}")
-        m.submodules[f"adapter{index}"] = adapter = WordLoads(port, self._target, chain=False)
-        wiring.connect(m, wiring.flipped(interface), adapter.port)
         words = adapter.words
         # Disabled requests wait here alone. Each enabled one has a place kept in `answers`.
         owed = Queue(data.StructLayout({"enable": 1, "note": adapter.note}), REQUESTS_IN_FLIGHT)
@@ -143,7 +142,7 @@ class CoherentUnit(wiring.Component):
         ]
         if port.kind == "atomic":
             assert port.align >= port.size, "atomics are naturally aligned"
-            request, copies = interface.request.payload, ring.word // port.size
+            request, copies = adapter.port.request.payload, ring.word // port.size
             whole = Const(-1, port.size // ring.granule).as_unsigned()
             m.d.comb += [
                 offer.note.strobe.eq(placed(whole, self._lane(port, request.address))),
@@ -169,13 +168,12 @@ class CoherentUnit(wiring.Component):
             tokens.push.eq(directory.issue),
             tokens.entry.eq(directory.token),
             directory.room.eq(tokens.room),
-            reader.miss.eq(directory.token.miss),
-            reader.line.eq(directory.line),
             tokens.head.ready.eq(~head.miss | reader.arrived),
             reader.claim.eq(served & head.miss),
             reader.slot.eq(head.slot),
             reader.offset.eq(head.offset),
         ]
+        m.d.sync += [reader.miss.eq(directory.token.miss), reader.line.eq(directory.line)]
         stages, live = [head], [served]
         for stage in (1, 2, 3):
             stages.append(delayed(m, stages[-1], f"token{stage}"))

@@ -135,7 +135,8 @@ class HashedDirectory(Directory):
 
     If two lines have the same hash the older is forgotten, and may get a second slot. An `exact`
     directory never forgets a line before it is retired, and never holds one twice: it has two ways,
-    and sends a request round again, with all behind it, until it can be served.
+    and sends a request round again, with all behind it, until it can be served. It takes only
+    requests that are enabled.
     """
 
     def __init__(self, ring: Ring, note: Any, *, exact: bool) -> None:
@@ -173,7 +174,6 @@ class HashedDirectory(Directory):
         self._describe(m, requests[3])
         found = Cat(way.matches & way.is_open for way in ways).any()
         hit = named(m, recent | found & ~conflict, "hit")
-        wanted = valids[3] & requests[3].enable
         slot = Mux(ways[0].matches, ways[0].slot, ways[-1].slot)
         m.d.comb += [
             token.slot.eq(Mux(recent, recent_slot, Mux(token.miss, self._next, slot))),
@@ -181,17 +181,19 @@ class HashedDirectory(Directory):
         ]
         draining = self.evict & ~self.searching
         if self._exact:
-            draining |= self._replay(m, ways, valids[3], wanted, hit, recent | conflict, again)
+            issued, crowded = self._replay(m, ways, valids[3], hit, recent | conflict, again)
+            draining |= crowded
         else:
+            issued = valids[3]
             m.d.comb += [
                 token.valid.eq(valids[3]),
-                token.miss.eq(wanted & ~hit),
+                token.miss.eq(valids[3] & requests[3].enable & ~hit),
                 ways[0].claim.eq(token.miss),
             ]
         draining = named(m, draining & opened.any & self.room, "draining")
         m.d.comb += [
             token.close.eq(token.miss & ~opened.room | draining),
-            self.issue.eq(token.valid | draining),
+            self.issue.eq(issued | draining),
         ]
         return m
 
@@ -216,7 +218,9 @@ class HashedDirectory(Directory):
     def _way(self, m: Module, index: int, keys: list[Any], visible: Value) -> _Way:
         slot_bits = len(self._next)
         m.submodules[f"hints{index}"] = hints = ram(slot_bits, 1 << SET_BITS, block=True)
-        m.submodules[f"owners{index}"] = owners = ram(len(keys[0]), self._ring.slots, block=True)
+        m.submodules[f"owners{index}"] = owners = ram(
+            len(keys[0]) + 1, self._ring.slots, block=True
+        )
         hint, new_hint = hints.read_port(), hints.write_port()
         owner, new_owner = owners.read_port(), owners.write_port()
         m.d.comb += [
@@ -226,7 +230,8 @@ class HashedDirectory(Directory):
             new_hint.data.eq(self._next),
             new_owner.en.eq(self.token.miss),
             new_owner.addr.eq(self._next),
-            new_owner.data.eq(keys[3]),
+            # A stale hint must not occupy this way with a line that the other way has claimed.
+            new_owner.data.eq(Cat(keys[3], new_hint.en)),
         ]
         slot = delayed(m, hint.data, f"hinted{index}")
 
@@ -235,9 +240,11 @@ class HashedDirectory(Directory):
 
         closing = self.token.close & (slot == self._oldest_open)
         is_open = delayed(m, held_from(self._oldest_open) & ~closing, f"open{index}")
-        held = delayed(m, held_from(self._oldest_held), f"held{index}") if self._exact else is_open
+        held = is_open
+        if self._exact:
+            held = delayed(m, held_from(self._oldest_held) & owner.data[-1], f"held{index}")
         # Block RAM leaves time for one LUT, which compares two bits.
-        difference = named(m, owner.data ^ keys[2], f"difference{index}")
+        difference = named(m, owner.data[:-1] ^ keys[2], f"difference{index}")
         pairs = Cat(difference[bit : bit + 2].any() for bit in range(0, len(difference), 2))
         differs = delayed(m, pairs, f"differs{index}")
         return _Way(
@@ -272,12 +279,15 @@ class HashedDirectory(Directory):
         m: Module,
         ways: list[_Way],
         valid: Value,
-        wanted: Value,
         hit: Value,
         unsure: Value,
         again: Signal,
-    ) -> Value:
-        """Decides for an exact directory, and tells when slots must be closed to free a way."""
+    ) -> tuple[Value, Value]:
+        """Decides for an exact directory. Tells when to issue, and when to close to free a way.
+
+        A request that is sent round again issues an empty token, so `issue` need not wait for the
+        comparison.
+        """
         token = self.token
         # One bit for each of the four places behind a request that was sent round again.
         behind = Signal(4)
@@ -285,10 +295,11 @@ class HashedDirectory(Directory):
         known = Cat(way.matches for way in ways).any()
         full = Cat(way.occupied for way in ways).all()
         absent = named(m, ~unsure & ~known, "absent")
-        blocked = named(m, deciding & wanted & ~hit & ~(absent & ~full), "blocked")
+        issued = named(m, deciding & valid & self.room, "issued")
+        blocked = named(m, deciding & valid & ~token.valid, "blocked")
         m.d.comb += [
-            token.valid.eq(deciding & valid & ~blocked),
-            token.miss.eq(deciding & wanted & absent & ~full),
+            token.valid.eq(issued & hit | token.miss),
+            token.miss.eq(issued & absent & ~full),
             ways[0].claim.eq(token.miss & ~ways[0].occupied),
             ways[1].claim.eq(token.miss & ways[0].occupied),
         ]
@@ -299,7 +310,7 @@ class HashedDirectory(Directory):
         crowded = Signal()
         with m.If(deciding):
             m.d.sync += crowded.eq(absent & full & Cat(way.is_open for way in ways).all())
-        return crowded & ~deciding
+        return issued, crowded & ~deciding
 
 
 def _hashed(line: Value) -> Value:

@@ -99,10 +99,10 @@ class Queue(wiring.Component):
         with m.If(read.en):
             m.d.sync += fetched.eq(stored.any)
         with m.If(advance):
-            m.d.sync += [
-                self.head.valid.eq(fetched | bypass),
-                head.eq(Mux(fetched, read.data, self.entry)),
-            ]
+            m.d.sync += self.head.valid.eq(fetched | bypass)
+            # Only real entries, so that a RAM not yet read cannot show as X in simulation.
+            with m.If(fetched | self.push):
+                m.d.sync += head.eq(Mux(fetched, read.data, self.entry))
 
 
 class Arbiter(wiring.Component):

@@ -62,7 +62,7 @@ class LoadUnit(wiring.Component):
             reader.claim.eq(served & token.miss),
             reader.slot.eq(token.slot),
             reader.offset.eq(token.offset),
-            self.busy.eq(directory.searching | reader.busy),
+            self.busy.eq(adapter.busy | directory.searching | reader.busy),
         ]
         m.d.sync += directory.retire.eq(served & token.close)
         note = token.note

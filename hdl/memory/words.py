@@ -94,6 +94,7 @@ class WordLoads(_Adapter):
                 "port": In(port_signature(port)),
                 "words": Out(stream.Signature(words)),
                 "answers": In(stream.Signature(answers)),
+                "busy": Out(1),
             },
         )
 
@@ -123,6 +124,7 @@ class WordLoads(_Adapter):
         needless = ~held.enable | held.repeats | held.joins & (held.further == 0)
         needless = named(m, needless, "needless")
         final = named(m, needless | (index == held.further), "final")
+        m.d.comb += self.busy.eq(held.valid | words.valid)
         with m.If(~words.valid | words.ready):
             m.d.comb += done.eq(final)
             m.d.sync += [

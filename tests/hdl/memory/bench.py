@@ -195,7 +195,8 @@ class Bench:
     ):
         """Requests have `gaps` and responses `waits`, with at most `tokens` between the two.
 
-        Port `held` takes no response until the others are done. `flush` comes after a `pause`.
+        Port `held` takes no response until the others are done. `flush` comes a `pause` after
+        the last request.
         """
         rng, numbers = self.rng, range(len(self.ports))
         slave = Slave(memory, BASE, self.target.beat_bytes, rng, **bus)
@@ -204,11 +205,12 @@ class Bench:
         offers, shown = [None for _ in numbers], [None for _ in numbers]
         for _ in range(2):
             yield {"reset": 1}
-        last_response = progress = 0
+        last_request = last_response = progress = 0
+        idle = False
         while True:
             now, pins = slave.now, dict(slave.drive())
             busy = [port for port in numbers if answered[port] < len(queues[port])]
-            pins["flush"] = not busy and now >= last_response + pause
+            pins["flush"] = sent == list(map(len, queues)) and now >= last_request + pause
             # Long phases fill and empty the deepest queues.
             patient = waits and now // 300 % 3 == 1
             for port in numbers:
@@ -223,9 +225,11 @@ class Bench:
                 stalled = rng.random() < (0.98 if patient else waits)
                 pins[port, "response", "ready"] = not (stalled or (port == held and busy != [port]))
             seen = yield pins
-            if seen["idle"]:
+            idle |= seen["idle"]
+            if idle:
                 assert pins["flush"] and slave.drained
                 assert not (seen["arvalid"] or seen["awvalid"] or seen["wvalid"])
+            if idle and not busy:
                 return Launch(last_response, now, bool(seen["error"]), slave)
             slave.observe(seen)
             for port in numbers:
@@ -244,6 +248,7 @@ class Bench:
                 if offers[port] is not None and seen[port, "request", "ready"]:
                     queues[port][sent[port]].accepted, offers[port] = now, None
                     sent[port] += 1
+                    last_request = now + 1
             if pins["bvalid"] or pins["rvalid"]:
                 progress = now
             assert now < progress + pause + PATIENCE, f"stuck with {sent=} and {answered=}"
