@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
@@ -12,6 +13,7 @@ from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, sp
 from clweave.hdl.ram.addresses import byte_slice, gather, lies_in
 from clweave.hdl.ram.blocks import Storage
 from clweave.hdl.ram.gate import Gate, Turns, delayed_by
+from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.ram import ATOMIC_STAGES
 
 
@@ -92,9 +94,7 @@ class Writer(Elaboratable):
         results = []
         for kind, size in operations:
             name = f"{kind}{8 * size}"
-            chosen = turns.select(
-                lambda g, wanted=(kind, size): Const((g.port.atomic, g.port.size) == wanted)
-            )
+            chosen = turns.select(partial(_performs, kind, size))
             chosen = delayed_by(m, chosen, ATOMIC_STAGES, f"is_{name}_")
             values, stores = zip(
                 *(
@@ -113,3 +113,7 @@ class Writer(Elaboratable):
             computed = Cat(chosen for chosen, _ in results).any()
             operand = Mux(computed, one_hot_select(results), operand)
         return overlay(self._old, operand, strobe)
+
+
+def _performs(kind: AtomicKind, size: int, gate: Gate) -> Value:
+    return Const(gate.port.atomic == kind and gate.port.size == size)

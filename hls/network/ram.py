@@ -7,6 +7,7 @@ a replica overlap there is a block: a memory with one write port and one read po
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -267,7 +268,7 @@ def _inputs(ways: int) -> int:
 
 @lru_cache(maxsize=64)
 def plan_ram(ram: Ram) -> RamPlan:
-    """The fastest plan that keeps to the budget, and to a fair amount of logic."""
+    """The best trade of logic for speed that keeps to the budget."""
     allowance = _BANKING_LUTS_PER_PORT * sum(max(port.size / 4, 1) for port in ram.ports)
     first, *finer = write_bankings(ram)
     best = _plan_loads(ram, first, allowance)
@@ -285,12 +286,13 @@ def plan_ram(ram: Ram) -> RamPlan:
     return best
 
 
-def _cost(plan: RamPlan) -> tuple[float, int, int]:
+def _cost(plan: RamPlan) -> float:
+    """Twice the speed is worth four times the logic, since the rest of the kernel gains too."""
     cycles = max(
         (1 - _BAD_STRIDES) * expected_cycles(plan.ram, bank) + _BAD_STRIDES * len(bank.ports)
         for bank in plan.write_banks + plan.replicas
     )
-    return max(cycles, 1), plan.cycles_per_token, plan.luts
+    return max(cycles, 1) * math.sqrt(plan.luts)
 
 
 def _plan_loads(ram: Ram, write_banks: tuple[Bank, ...], allowance: float) -> RamPlan:
