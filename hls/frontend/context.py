@@ -27,13 +27,12 @@ from clweave.hls.options import BuildOptions
 
 @dataclass
 class Unit:
-    """What lasts for a whole translation. `library` is the scope of the names in `loaded`."""
+    """What lasts for a whole translation."""
 
     options: BuildOptions
-    library: Scope
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    library: Scope = field(default_factory=Scope)
     functions: list[Function] = field(default_factory=list)
-    loaded: set[str] = field(default_factory=set)
     addressed: set[Node] = field(default_factory=set)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
 

@@ -143,9 +143,8 @@ def implicit(cx: Context, operand: Operand, target: CType, purpose: str = "") ->
         cx.fail(f"cannot convert {change}: the address spaces differ")
     if not _compatible(source.target, target.target):
         cx.warn(f"converting {change} changes the type pointed to; write a cast if that is meant")
-    elif source.qualifiers.const and not target.qualifiers.const:
-        if target.space is not Space.CONSTANT:
-            cx.warn(f"converting {change} discards const")
+    elif source.qualifiers.const > target.qualifiers.const and target.space is not Space.CONSTANT:
+        cx.warn(f"converting {change} discards const")
     return _repoint(cx, operand, target)
 
 

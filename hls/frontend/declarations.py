@@ -76,9 +76,12 @@ def _space_of(cx: Context, node: Node, qualifiers: Qualifiers) -> Space:
     space, lasting = qualifiers.space, _is_static(cx, node)
     if space is Space.CONSTANT:
         return space
-    if lasting and qualifiers.const and space in (None, Space.GLOBAL):
-        if cx.frame is not None or cx.has_opencl_2:
-            return Space.GLOBAL if cx.has_opencl_2 else Space.PRIVATE
+    if lasting and qualifiers.const and space in (None, Space.GLOBAL) and cx.has_opencl_2:
+        return Space.GLOBAL
+    if lasting and qualifiers.const and space is None and cx.frame is not None:
+        return Space.PRIVATE
+    if lasting and space in (None, Space.GLOBAL) and cx.has_opencl_2:
+        cx.fail("variables that last between launches are not supported; pass a global buffer")
     if lasting:
         what = "a variable at program scope" if cx.frame is None else "a static variable"
         cx.fail(f"{what} must be declared 'constant'")

@@ -14,7 +14,6 @@ from clweave.hls.frontend.c_types import (
     CType,
     Field,
     PointerTo,
-    Qualifiers,
     Record,
     Scalar,
     number,
@@ -102,8 +101,12 @@ def array_of(cx: Context, element: CType, length: int | None, node: Node = None)
 def _qualify(cx: Context, base: Qualified, words: list[str | Attribute], node: Node) -> Qualified:
     qualifiers = base.qualifiers
     for word in words or ():
-        if word in ("const", "volatile", "restrict"):
-            qualifiers = replace(qualifiers, **{word: True})
+        if word == "const":
+            qualifiers = replace(qualifiers, const=True)
+        elif word == "volatile":
+            qualifiers = replace(qualifiers, volatile=True)
+        elif word == "restrict":
+            qualifiers = replace(qualifiers, restrict=True)
         elif word in ACCESS_QUALIFIERS:
             cx.fail(f"'{word}' applies only to images and pipes", node)
         elif isinstance(word, str):

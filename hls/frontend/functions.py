@@ -9,7 +9,7 @@ from pycparser import c_ast
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.frontend import declarations, declarators, statements
-from clweave.hls.frontend.c_types import Array, Operand, Qualifiers, Void, zero
+from clweave.hls.frontend.c_types import Array, Operand, PointerTo, Qualifiers, Void, zero
 from clweave.hls.frontend.context import Context, Frame, Unit
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, Variable
@@ -89,7 +89,9 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
         return cx.unknown(function.result)
     if not function.checked:
         check(cx.unit, function)
-    cx.inlined += not function.in_library
+    if function.in_library:
+        return _call_library(cx, tuple(arguments), function)
+    cx.inlined += 1
     if cx.inlined > _MOST_INLINED_CALLS:
         assert cx.kernel is not None
         raise CompileError.at(
@@ -120,6 +122,16 @@ def check_calls(unit: Unit) -> None:
     for function in unit.functions:
         if function not in finished:
             visit(function, [])
+
+
+def _call_library(cx: Context, arguments: tuple[Operand, ...], function: Function) -> Operand:
+    """The library's helpers work out widths and masks from constants, the same ones many times."""
+    if not all(each.is_constant and not isinstance(each.type, PointerTo) for each in arguments):
+        return _walk(cx, function, arguments)
+    result = function.folded.get(arguments) or _walk(cx, function, arguments)
+    if result.values and result.is_constant:
+        function.folded[arguments] = result
+    return result
 
 
 def _parameter(cx: Context, node: Node) -> Parameter:

@@ -35,7 +35,7 @@ _MOST_STORES = 64
 
 @dataclass
 class Contents:
-    """The first value of an object: some parts by offset, later ones on top, and zeros elsewhere."""
+    """An object's first value: some parts by offset, later ones on top, and zeros elsewhere."""
 
     type: CType
     parts: list[tuple[int, Operand]] = field(default_factory=list)

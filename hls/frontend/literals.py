@@ -32,9 +32,9 @@ def read_number(cx: Context, text: str) -> Operand:
     lower = text.lower()
     if match := _INTEGER.fullmatch(lower):
         return _integer(cx, *match.groups())
-    if len(text) <= _MOST_DIGITS:
-        if match := _DECIMAL.fullmatch(lower) or _HEXADECIMAL.fullmatch(lower):
-            return _floating(cx, match)
+    match = _DECIMAL.fullmatch(lower) or _HEXADECIMAL.fullmatch(lower)
+    if match and len(text) <= _MOST_DIGITS:
+        return _floating(cx, match)
     if re.fullmatch(r"\d+f", lower):
         cx.fail(f"'{text}' is not a number; a float needs a point, as in {text[:-1]}.0f")
     cx.fail(f"'{text}' is not a number in OpenCL C")

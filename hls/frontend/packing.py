@@ -28,6 +28,8 @@ def extract(
     builder: Builder, leaves: Sequence[Leaf], values: Sequence[Value], wanted: Sequence[Leaf]
 ) -> tuple[Value, ...]:
     """The `wanted` leaves of the bytes that `values` fill. Bytes between them read as 0."""
+    if wanted is leaves:
+        return tuple(values)
     return tuple(_overlay(builder, leaf, Const(leaf.type, 0), leaves, values) for leaf in wanted)
 
 
@@ -39,6 +41,8 @@ def insert(
     new_values: Sequence[Value],
 ) -> dict[int, Value]:
     """The values that change, by index, when new ones are written over their bytes."""
+    if new_leaves is leaves:
+        return dict(enumerate(new_values))
     touched = sorted({index for leaf in new_leaves for index in _overlapping(leaves, leaf)})
     return {i: _overlay(builder, leaves[i], values[i], new_leaves, new_values) for i in touched}
 

@@ -56,8 +56,8 @@ class _Parser(c_parser.CParser):
         while self._peek() is not None:
             nodes += self._recovering(self._parse_external_declaration)
         if all(each.severity != "error" for each in self._lexicon.diagnostics):
-            for annotations in self._lexicon.annotations.values():
-                for name, _, location in annotations:
+            for unclaimed in self._lexicon.annotations.values():
+                for name, _, location in unclaimed:
                     reason = "no loop follows" if name == UNROLL else "it means nothing here"
                     what = "the request to unroll" if name == UNROLL else f"the attribute '{name}'"
                     self._lexicon.warn(location, f"{what} is ignored: {reason}")
@@ -139,11 +139,11 @@ class _Parser(c_parser.CParser):
 
     def _claim(self, start: int, end: int, *, for_loop: bool = False) -> list[Attribute]:
         """Take the attributes that stand before the tokens from `start` to `end`."""
-        claimed, annotations = [], self._lexicon.annotations
-        for position in range(start, end + 1) if annotations else ():
-            for annotation in list(annotations.get(position, ())):
+        claimed, filed = [], self._lexicon.annotations
+        for position in range(start, end + 1) if filed else ():
+            for annotation in list(filed.get(position, ())):
                 if (annotation.name == UNROLL) == for_loop:
-                    annotations[position].remove(annotation)
+                    filed[position].remove(annotation)
                     arguments = self._parse_attribute_arguments(annotation.arguments)
                     claimed.append(Attribute(annotation.name, arguments, annotation.location))
         return claimed

@@ -81,7 +81,7 @@ class Paths:
         if path is None:
             return [None] * (len(conditions) + 1)
         arms = guards.split(path.guard, conditions)
-        return [arm and Path(arm, dict(path.variables)) for arm in arms]
+        return [Path(arm, dict(path.variables)) if arm else None for arm in arms]
 
     def merge(self, paths: Sequence[Path | None]) -> Path | None:
         """Later paths are merged first, since they split off last."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -52,7 +53,10 @@ class Parameter(NamedTuple):
 
 @dataclass(eq=False)
 class Function:
-    """`body` and `scope`, which holds the names that the body sees, come with the definition."""
+    """`body` and `scope`, which holds the names that the body sees, come with the definition.
+
+    `folded` keeps the constant results that a library function gave for constant arguments.
+    """
 
     name: str
     result: CType
@@ -65,6 +69,7 @@ class Function:
     scope: Scope | None = None
     checked: bool = False
     calls: list[tuple[Function, Location]] = field(default_factory=list)
+    folded: dict[tuple[Operand, ...], Operand] = field(default_factory=dict)
 
     @property
     def signature(self) -> tuple[CType, ...]:
@@ -81,12 +86,16 @@ Symbol = Variable | Qualified | Operand | list[Function] | Broken
 
 @dataclass(eq=False)
 class Scope:
-    """`definitions` keeps the type of each struct or enum body, which declarators may share."""
+    """`definitions` keeps the type of each struct or enum body, which declarators may share.
+
+    `load` is given each name that is missed, and may declare it.
+    """
 
     parent: Scope | None = None
     names: dict[str, Symbol] = field(default_factory=dict)
     tags: dict[str, CType] = field(default_factory=dict)
     definitions: dict[Node, CType] = field(default_factory=dict)
+    load: Callable[[str], None] | None = None
 
     def chain(self) -> list[Scope]:
         scopes = [self]
@@ -96,9 +105,13 @@ class Scope:
 
     def find(self, name: str) -> Symbol | None:
         scope: Scope | None = self
-        while scope and name not in scope.names:
+        while scope:
+            if scope.load and name not in scope.names:
+                scope.load(name)
+            if name in scope.names:
+                return scope.names[name]
             scope = scope.parent
-        return scope.names[name] if scope else None
+        return None
 
     def find_tag(self, name: str) -> CType | None:
         return next((scope.tags[name] for scope in self.chain() if name in scope.tags), None)

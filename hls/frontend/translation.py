@@ -11,6 +11,7 @@ from pycparser import c_ast
 
 from clweave.hls.diagnostics import CompileError, Diagnostic, Location
 from clweave.hls.frontend import declarations, functions, kernels
+from clweave.hls.frontend.builtins import library
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.parser import parse
 from clweave.hls.frontend.prelude import prelude, type_names
@@ -40,7 +41,8 @@ def translate(
     """Compile OpenCL C to the IR. A `CompileError` holds all the errors that one run can find."""
     options = options or BuildOptions()
     preprocessed = preprocess(source, filename, options)
-    unit = Unit(options, Scope(prelude(200)), list(preprocessed.warnings))
+    unit = Unit(options, list(preprocessed.warnings))
+    unit.library = library.open_scope(unit)
     scope = Scope(prelude(options.standard))
     with _deep_recursion(Location(filename, 1, 1)):
         nodes, diagnostics = parse(preprocessed.tokens, type_names(scope), options.standard)

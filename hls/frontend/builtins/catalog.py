@@ -6,6 +6,7 @@ import re
 from functools import partial
 
 from clweave.hls.frontend.builtins import arithmetic, atomics, library, vectors, work_items
+from clweave.hls.frontend.builtins.definitions import index
 from clweave.hls.frontend.builtins.overloads import Builtin, call_builtin
 from clweave.hls.frontend.context import Context
 
@@ -34,5 +35,5 @@ def needs_opencl_2(name: str) -> bool:
 
 def names() -> list[str]:
     """The names that are not made by a pattern, for suggestions."""
-    found = (*arithmetic.OVERLOADS, *work_items.NAMES, *atomics.NAMES, *library.index())
+    found = (*arithmetic.OVERLOADS, *work_items.NAMES, *atomics.NAMES, *index())
     return [name for name in found if not name.startswith("__")]

@@ -53,19 +53,17 @@ def call_builtin(
 
     A `bool` result stands for that of a comparison: 1 for scalars and -1 in vectors.
     """
-    elementwise = all(_vector_in(type) is None for each in overloads for type in each.parameters)
     vectors = [found for each in arguments if (found := _vector_in(each.type))]
-    length = vectors[0].length if elementwise and vectors else 1
+    parameters = (type for each in overloads for type in each.parameters)
+    length = vectors[0].length if vectors and not any(map(_vector_in, parameters)) else 1
     overload = _choose(cx, name, overloads, arguments, length)
     types = [_widened(type, length) for type in overload.parameters]
     arguments = _convert(cx, arguments, types)
     if length == 1:
         result = overload.apply(cx, arguments)
         return conversions.implicit(cx, result, INT) if result.type is BOOL else result
-    results = [
-        overload.apply(cx, [_lane(cx, *pair, lane) for pair in zip(arguments, overload.parameters)])
-        for lane in range(length)
-    ]
+    pairs = list(zip(arguments, overload.parameters, strict=True))
+    results = [overload.apply(cx, [_lane(cx, *p, lane) for p in pairs]) for lane in range(length)]
     element, values = results[0].type, [result.value for result in results]
     assert isinstance(element, Scalar)
     if element is BOOL:
@@ -137,8 +135,8 @@ def _scalar_cost(source: Scalar, target: Scalar) -> int:
         return _TO_INTEGER if source.floating else _INTEGER_TO[target]
     if conversions.rank(target) < conversions.rank(source):
         return _NARROWING + (target is HALF)
-    promotes = target is conversions.promoted(source) or target.size == 2 * source.size > 2
-    return _PROMOTION if promotes and (source.floating or target is INT) else _WIDENING
+    promotes = target.size == 2 * source.size if source.floating else target is INT
+    return _PROMOTION if promotes else _WIDENING
 
 
 def _vector_in(type: CType) -> Vector | None:

@@ -35,9 +35,9 @@ from clweave.hls.ir.types import I8
 _ROUNDING = "(?:_(?P<rounding>rt[ezpn]))?"
 _LENGTH = "(?P<length>2|3|4|8|16)"
 _CONVERT = re.compile(rf"convert_(?P<type>[a-z]+\d*)(?P<saturated>_sat)?{_ROUNDING}")
-_MOVE = re.compile(
-    rf"v(?P<way>load|store)(?P<half>(?P<aligned>a)?_half)?{_LENGTH}?(?(half)|(?<=\d)){_ROUNDING}"
-)
+# Only the forms for `half` may leave out the length, and only their stores have a rounding.
+_SHAPE = rf"(?P<half>(?P<aligned>a)?_half)?{_LENGTH}?(?(half)|(?<=\d))"
+_LOAD, _STORE = re.compile(f"vload{_SHAPE}"), re.compile(f"vstore{_SHAPE}(?(half){_ROUNDING})")
 _ALIASES = {"size_t": "ulong", "uintptr_t": "ulong", "ptrdiff_t": "long", "intptr_t": "long"}
 
 
@@ -46,9 +46,10 @@ def find(name: str) -> Builtin | None:
         return partial(_convert, match)
     if name.startswith("as_") and (type := NUMERIC_TYPES.get(_ALIASES.get(name[3:], name[3:]))):
         return partial(_reinterpret, name, type)
-    if match := _MOVE.fullmatch(name):
-        if not match["rounding"] or (match["half"] and match["way"] == "store"):
-            return partial(_load if match["way"] == "load" else _store, match)
+    if match := _LOAD.fullmatch(name):
+        return partial(_load, match)
+    if match := _STORE.fullmatch(name):
+        return partial(_store, match)
     named = {"shuffle": _shuffle, "shuffle2": _shuffle, "select": _select, "any": _any, "all": _any}
     return partial(named[name], name) if name in named else None
 

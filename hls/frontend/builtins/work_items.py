@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 
 from clweave.hls.frontend import conversions
@@ -11,6 +10,7 @@ from clweave.hls.frontend.c_types import NOTHING, UINT, ULONG, Operand, number
 from clweave.hls.frontend.context import Context
 from clweave.hls.ir.nodes import Const, Fence, Value
 from clweave.hls.ir.types import I32
+from clweave.hls.limits import SHARING_GROUP_SIZE, max_group_size
 
 # The IR's name for each function, and its value in a dimension that does not exist.
 _QUERIES = {
@@ -18,7 +18,6 @@ _QUERIES = {
     **{f"get_{name}": (name, 1) for name in ("global_size", "local_size", "num_groups")},
     "get_enqueued_local_size": ("local_size", 1),
 }
-_DEFAULT_GROUP_CAPACITY = 256
 
 
 def _query(name: str, cx: Context, arguments: list[Operand]) -> Operand:
@@ -60,12 +59,10 @@ def _fence(name: str, cx: Context, arguments: list[Operand]) -> Operand:
 
 def _group_capacity(name: str, cx: Context, arguments: list[Operand]) -> Operand:
     """For the library: the most work-items that a group of this kernel can have."""
-    kernel, capacity = cx.kernel, _DEFAULT_GROUP_CAPACITY
-    if kernel and kernel.reqd_work_group_size:
-        capacity = math.prod(kernel.reqd_work_group_size)
-    elif kernel and kernel.max_work_group_size:
-        capacity = kernel.max_work_group_size
-    return number(UINT, capacity)
+    kernel = cx.kernel
+    if kernel and (kernel.reqd_work_group_size or kernel.max_work_group_size):
+        return number(UINT, max_group_size(kernel))
+    return number(UINT, SHARING_GROUP_SIZE)
 
 
 NAMES = {
