@@ -13,7 +13,7 @@ from clweave.hls.options import BuildOptions
 
 if TYPE_CHECKING:
     from clweave.hls.ir.nodes import Kernel
-    from clweave.hls.network.nodes import Network
+    from clweave.hls.network.model import Network
 
 
 def read_source(file: str) -> bytes:

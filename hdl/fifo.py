@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from clweave.hls.network.queues import SHALLOW_DEPTH, SLACK
+from clweave.hls.network.queues import SLACK, fifo_latency
 
 
 class Tally(wiring.Component):
@@ -73,42 +73,59 @@ class Fifo(wiring.Component):
         ]
         m.d.sync += self.room.eq(stored.count < self._depth - SLACK)
 
-        shallow = self._depth <= SHALLOW_DEPTH or self._width == 0
-        if shallow:
-            m.d.comb += [self.output.valid.eq(stored.any), read.eq(stored.any & self.output.ready)]
-        if self._width == 0:
-            return m
-
-        m.submodules.words = words = Memory(shape=self._width, depth=self._depth, init=[])
-        writer = words.write_port()
-        reader = words.read_port(domain="comb" if shallow else "sync")
         tail, head = Signal(ceil_log2(self._depth)), Signal(ceil_log2(self._depth))
-        m.d.comb += [
-            writer.en.eq(write),
-            writer.addr.eq(tail),
-            writer.data.eq(self.input.payload),
-            reader.addr.eq(head),
-        ]
-        with m.If(write):
-            m.d.sync += tail.eq(tail + 1)
-        with m.If(read):
-            m.d.sync += head.eq(head + 1)
-        if shallow:
-            m.d.comb += self.output.payload.eq(reader.data)
-            return m
+        if self._width:
+            with m.If(write):
+                m.d.sync += tail.eq(tail + 1)
+            with m.If(read):
+                m.d.sync += head.eq(head + 1)
+        words = Words(m, self._width, self._depth)
+        words.write(tail, self.input.payload, write)
+        m.d.comb += read.eq(words.drain(head, stored.any, self.output))
+        return m
 
-        fetched, advance = Signal(), Signal()
+
+class Words:
+    """A RAM in module `m` of which no word is read in the cycle that it is written."""
+
+    def __init__(self, m: Module, width: int, depth: int) -> None:
+        self._m, self._width, self._depth = m, width, depth
+        if width:
+            memory = Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
+            m.submodules.words = self._memory = memory
+
+    def write(self, address: Value, data: Value, enable: Value) -> None:
+        if self._width:
+            port = self._memory.write_port()
+            self._m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(enable)]
+
+    def read_now(self, address: Value) -> Value:
+        if not self._width:
+            return Const(0, 0)
+        port = self._memory.read_port(domain="comb")
+        self._m.d.comb += port.addr.eq(address)
+        return port.data
+
+    def read_registered(self, address: Value, enable: Value) -> Value:
+        """The word two enabled cycles later. Block RAM is too slow to feed logic directly."""
+        port = self._memory.read_port()
         held = Signal(self._width, reset_less=True)
+        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+        with self._m.If(enable):
+            self._m.d.sync += held.eq(port.data)
+        return held
+
+    def drain(self, address: Value, present: Value, output: Any) -> Value:
+        """Offer the word at `address` on a stream if it is `present`; return when it is taken."""
+        m = self._m
+        if fifo_latency(self._depth, self._width) == 1:
+            m.d.comb += [output.valid.eq(present), output.payload.eq(self.read_now(address))]
+            return present & output.ready
+        fetched, advance = Signal(), Signal()
         m.d.comb += [
-            advance.eq(self.output.ready | ~self.output.valid),
-            read.eq(stored.any & advance),
-            reader.en.eq(advance),
-            self.output.payload.eq(held),
+            advance.eq(output.ready | ~output.valid),
+            output.payload.eq(self.read_registered(address, advance)),
         ]
         with m.If(advance):
-            m.d.sync += [
-                fetched.eq(stored.any),
-                self.output.valid.eq(fetched),
-                held.eq(reader.data),
-            ]
-        return m
+            m.d.sync += [fetched.eq(present), output.valid.eq(fetched)]
+        return present & advance

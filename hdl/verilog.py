@@ -17,7 +17,7 @@ from clweave.hdl.yosys import Yosys
 from clweave.hls.manifest import Manifest
 
 if TYPE_CHECKING:
-    from clweave.hls.network.nodes import Network
+    from clweave.hls.network.model import Network
 
 Port = tuple[str, wiring.Flow, Value]
 

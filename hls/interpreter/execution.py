@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from clweave.hls.interpreter.memory import BadAccess, Lanes, Memory, Region
 from clweave.hls.ir.floats import Bits
 from clweave.hls.ir.layout import on_chip_bases
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Storage, Value, captures, payload, walk
-from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, Signature, evaluate
+from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Storage, Value, payload, walk
+from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, SLOTS, Signature, evaluate
 from clweave.hls.ir.types import ORDER, Int, Space, mask
 from clweave.hls.launch import BARRIER_DIVERGENCE, Geometry, KernelFault
 
@@ -150,8 +150,8 @@ class _Batch:
                     self._loop(op, frame, positions)
                 elif op.opcode in ACCESSES:
                     self._access(op, frame, positions)
-                else:
-                    self._barrier(op, frame.lanes[positions])
+                elif op.opcode != "fence":
+                    self._meet(op, frame, positions)
 
     def _source(self, op: Op) -> Bits:
         if op.opcode in ITEM_IDS:
@@ -162,6 +162,11 @@ class _Batch:
             index, offset = op.attr
             number = self._bases.get(self._kernel.arguments[index], self._numbers[index])
             number >>= 8 * offset
+        elif op.opcode == "local_bytes":
+            number = self._numbers[op.attr]
+        elif op.opcode in SLOTS:
+            # Every group and work-item has its own memory here, so all may use the first copy.
+            number = 0
         elif op.opcode == "work_dim":
             number = self._geometry.work_dim
         else:
@@ -169,7 +174,7 @@ class _Batch:
         return np.array([number & mask(op.result.type.width)], np.uint64)
 
     def _loop(self, loop: Loop, outer: _Frame, positions: Lanes) -> None:
-        live = [*captures(loop), *loop.carried]
+        live = [*loop.captures, *loop.carried]
         outer.update(zip(loop.carried, [outer[v] for v in loop.inits], strict=True))
         outer.update((result, np.zeros(outer.lanes.size, np.uint64)) for result in loop.results)
         frame, active = outer.subset(positions, live), np.ones(positions.size, bool)
@@ -211,10 +216,14 @@ class _Batch:
             frame[result] = np.zeros(frame.lanes.size, np.uint64)
             frame[result][positions] = bits
 
-    def _barrier(self, op: Op, lanes: Lanes) -> None:
+    def _meet(self, op: Op, frame: _Frame, positions: Lanes) -> None:
         size = self._geometry.group_size
-        if (np.bincount(lanes // size) % size).any():
+        groups = frame.lanes // size
+        if (np.bincount(groups[positions]) % size).any():
             raise KernelFault(BARRIER_DIVERGENCE, op.location)
+        if op.opcode == "vote":
+            ayes = groups[positions][frame.pick(op.args[1], positions) != 0]
+            frame[op.result] = np.isin(groups, ayes).astype(np.uint64)
 
     def _fault(self, op: Op, lane: int, what: str) -> KernelFault:
         ids = self._ids["global_id"][: self._geometry.work_dim]

@@ -82,7 +82,7 @@ class Builder:
         self, opcode: str, args: Sequence[Value], types: Sequence[Type], attr: Access | Fence
     ) -> tuple[Var, ...]:
         op = self._create(opcode, args, types, attr)
-        self._bodies[-1].append(op)
+        self._append(op)
         return op.results
 
     def begin_loop(self) -> None:
@@ -117,12 +117,15 @@ class Builder:
         )
         for result in results:
             result.op = loop
-        self._bodies[-1].append(loop)
+        self._append(loop)
         return results
+
+    def _append(self, op: Op) -> None:
+        self._bodies[-1].append(op)
 
     def _pure(self, opcode: str, args: tuple[Value, ...], type: Type, attr: Any) -> Value:
         op = self._create(opcode, args, [type], attr)
-        self._bodies[-1].append(op)
+        self._append(op)
         return op.result
 
     def _create(self, opcode: str, args: Sequence[Value], types: Sequence[Type], attr: Any) -> Op:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clweave.hls.ir.nodes import Argument, Buffer, Kernel, Storage
+from clweave.hls.ir.nodes import Access, Argument, Buffer, Kernel, Storage, walk
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import local_capacity
 from clweave.hls.target import ADDRESS_BITS
@@ -19,6 +19,16 @@ def capacity(buffer: Buffer) -> int:
 
 def on_chip_bases(kernel: Kernel) -> dict[Buffer, int]:
     """Global memory comes first, and each on-chip buffer has a range as large after it."""
-    buffers: list[Buffer] = [a for a in kernel.arguments if a.space is Space.LOCAL]
-    buffers += [op.attr for op in kernel.body if op.opcode == "address"]
-    return {b: index << ADDRESS_BITS for index, b in enumerate(dict.fromkeys(buffers), start=1)}
+    buffers = dict.fromkeys(filter(is_on_chip, [*kernel.arguments, *named_buffers(kernel)]))
+    return {buffer: index << ADDRESS_BITS for index, buffer in enumerate(buffers, start=1)}
+
+
+def named_buffers(kernel: Kernel) -> list[Buffer]:
+    """The buffers that a kernel's operations name, in order."""
+    found: list[Buffer] = []
+    for op in walk(kernel.body):
+        if op.opcode == "address":
+            found.append(op.attr)
+        elif isinstance(op.attr, Access):
+            found += op.attr.buffers
+    return list(dict.fromkeys(found))

@@ -9,7 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, Flag
+from functools import cached_property
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from clweave.hls.diagnostics import NOWHERE, Location
 from clweave.hls.ir.types import BOOL, ORDER, Space, Type, to_signed
@@ -98,17 +102,34 @@ Buffer = Argument | Storage
 
 
 @dataclass(frozen=True)
+class Table:
+    """The attribute of `lookup`: the contents of a ROM."""
+
+    name: str = field(compare=False)
+    entries: tuple[int, ...]
+
+    @cached_property
+    def array(self) -> NDArray[np.uint64]:
+        return np.array(self.entries, np.uint64)
+
+
+Route = Literal["sequential", "scattered", "coherent"]
+
+
+@dataclass(frozen=True)
 class Access:
     """The attribute of `load`, `store` and `atomic`.
 
     The address is a multiple of `align`. `buffers` are those it may point into; they are known
-    once pointers are lowered to integers.
+    once pointers are lowered to integers. `route` says, once memory is ordered, what a global
+    access needs of its memory unit.
     """
 
     align: int
     volatile: bool = False
     atomic: AtomicKind | None = None
     buffers: tuple[Buffer, ...] = ()
+    route: Route | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -143,6 +164,7 @@ class Loop(Op):
     nexts: tuple[Value, ...] = ()
     exits: tuple[Value, ...] = ()
     unroll: int | None = None
+    _captures: tuple[Var, ...] | None = field(default=None, init=False, repr=False)
 
     @property
     def predicate(self) -> Value:
@@ -156,6 +178,16 @@ class Loop(Op):
     def yields(self) -> tuple[Value, ...]:
         """Every value that the end of the body uses."""
         return (self.again, *self.nexts, *self.exits)
+
+    @property
+    def captures(self) -> tuple[Var, ...]:
+        """The values from outside that the body uses, in order of first use."""
+        if self._captures is None:
+            inside = set(self.carried).union(*(op.results for op in self.body))
+            used = [*(v for op in self.body for v in operands(op)), *self.yields]
+            outside = (v for v in used if isinstance(v, Var) and v not in inside)
+            self._captures = tuple(dict.fromkeys(outside))
+        return self._captures
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,21 +215,10 @@ def producer(value: Value, *opcodes: str) -> Op | None:
     return None
 
 
-def captures(loop: Loop) -> list[Var]:
-    """The values from outside that a loop's body uses, in order of first use."""
-    inside = set(loop.carried)
-    found: dict[Var, None] = {}
-    for op in loop.body:
-        found.update((v, None) for v in operands(op) if v not in inside)
-        inside.update(op.results)
-    found.update((v, None) for v in loop.yields if isinstance(v, Var) and v not in inside)
-    return list(found)
-
-
 def operands(op: Op) -> list[Var]:
     """The variables that must be ready before `op`, with a loop's captures."""
     direct = [value for value in op.args if isinstance(value, Var)]
-    return direct + captures(op) if isinstance(op, Loop) else direct
+    return [*direct, *op.captures] if isinstance(op, Loop) else direct
 
 
 def payload(op: Op) -> list[Value]:
@@ -208,3 +229,8 @@ def payload(op: Op) -> list[Value]:
 
 def access_size(op: Op) -> int:
     return sum(value.type.width for value in payload(op)) // 8
+
+
+def holds_barrier(op: Op) -> bool:
+    """Whether `op` is, or contains, something that a whole work-group does together."""
+    return any(inner.opcode in ("barrier", "vote") for inner in walk([op]))

@@ -6,11 +6,14 @@ bit patterns with the bits above its width clear.
 Beside the pure operations of `PURE` there are
 
 - `SOURCES`, without operands: `argument` (attribute: its index and a byte offset into it),
-  `address` (a `Storage`), and the work-item functions, which give i32 (the dimension);
+  `address` (a `Storage`), the work-item functions, which give i32 (the dimension),
+  `local_bytes` (a local argument's index), and `group_slot` and `item_slot`, which number the
+  groups and work-items that are in the hardware at once (how many those may be);
 - `load predicate, address` and `store predicate, address, elements...`, of consecutive whole
   bytes. A load that is switched off gives unspecified values;
 - `atomic predicate, address, operand[, expected]`, which gives the old value;
-- `barrier predicate` (a `Fence`);
+- `barrier predicate` and `fence predicate` (a `Fence`; both act on all shared memory);
+- `vote predicate, flag`, a barrier that tells whether the flag is set in any of the group;
 - `loop`, described at `Loop`.
 
 Once memory is ordered, those with an effect also take and give values of type `order`, last.
@@ -33,9 +36,10 @@ from clweave.hls.ir.types import BOOL, I64, ORDER, Float, Int, Pointer, Type, ma
 
 ITEM_IDS = ("global_id", "local_id", "group_id")
 LAUNCH_VALUES = ("global_size", "local_size", "num_groups", "global_offset", "work_dim")
-SOURCES = frozenset(("argument", "address", *ITEM_IDS, *LAUNCH_VALUES))
+SLOTS = ("group_slot", "item_slot")
+SOURCES = frozenset(("argument", "address", "local_bytes", *ITEM_IDS, *LAUNCH_VALUES, *SLOTS))
 ACCESSES = frozenset(("load", "store", "atomic"))
-EFFECTS = ACCESSES | {"barrier"}
+EFFECTS = ACCESSES | {"barrier", "fence", "vote"}
 
 
 class Signature(NamedTuple):
@@ -227,6 +231,8 @@ PURE: dict[str, Operation] = {
         lambda args, result: isinstance(result, Pointer) and list(args) == [result, I64],
         _on_bits(np.add),
     ),
+    # The entry of a `Table`, whose length is the power of two that the index can reach.
+    "lookup": Operation(_between(Int, Int), lambda s, index: s.attr.array[index], None),
     "join": Operation(
         lambda args, result: {*args, result} == {ORDER}, lambda s, first, *rest: first
     ),

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, get_args
 
 from clweave.hls.diagnostics import Location
 from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import (
     Access,
     Argument,
+    AtomicKind,
     Buffer,
     Fence,
     Kernel,
     Loop,
     Op,
     Rounding,
+    Route,
     Storage,
+    Table,
     Value,
     Var,
 )
-from clweave.hls.ir.operations import ACCESSES, PURE
+from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
 
 _KERNEL = re.compile(r"kernel (\w+)\((.*?)\)(?: reqd\((\d+) (\d+) (\d+)\))? \{")
@@ -119,18 +122,23 @@ class _Parser:
     def _attribute(self, opcode: str, words: list[Any]) -> Any:
         if opcode in ACCESSES:
             buffers = tuple(self._buffers[word] for word in words if word.startswith("@"))
-            atomic = [word for word in words[1:] if word != "volatile" and word[0] != "@"]
+            atomic, route = (
+                next((word for word in words if word in get_args(kind)), None)
+                for kind in (AtomicKind, Route)
+            )
             align = int(words[0].removeprefix("align="))
-            return Access(align, "volatile" in words, atomic[0] if atomic else None, buffers)
+            return Access(align, "volatile" in words, atomic, buffers, route)
         if not words:
             return None
+        if opcode == "lookup":
+            return Table("", tuple(map(int, words)))
         if opcode in PURE:
             return Rounding(words[0])
         if opcode == "address":
             return self._buffers[words[0]]
         if opcode == "argument":
             return tuple(map(int, words))
-        return Fence(int(words[0])) if opcode == "barrier" else int(words[0])
+        return Fence(int(words[0])) if opcode in EFFECTS else int(words[0])
 
     def _define(self, text: str) -> Var:
         name, type = text.split(": ")

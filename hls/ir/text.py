@@ -17,9 +17,9 @@ kernel scale(values: global float*, n: int) {
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Sequence
 
+from clweave.hls.ir.layout import named_buffers
 from clweave.hls.ir.nodes import (
     Access,
     Argument,
@@ -31,9 +31,9 @@ from clweave.hls.ir.nodes import (
     Op,
     Rounding,
     Storage,
+    Table,
     Value,
     Var,
-    walk,
 )
 from clweave.hls.ir.types import Int
 
@@ -66,8 +66,7 @@ class _Printer:
         if kernel.reqd_work_group_size:
             sizes = " reqd({} {} {})".format(*kernel.reqd_work_group_size)
         self.lines = [f"kernel {kernel.name}({arguments}){sizes} {{"]
-        buffers = itertools.chain.from_iterable(map(_buffers_of, walk(kernel.body)))
-        for buffer in dict.fromkeys(buffers):
+        for buffer in named_buffers(kernel):
             if isinstance(buffer, Storage):
                 contents = "" if buffer.contents is None else f" {buffer.contents.hex()}"
                 shape = f"{buffer.space.value} {buffer.size} {buffer.align}{contents}"
@@ -120,9 +119,11 @@ class _Printer:
             case None:
                 unroll = op.unroll if isinstance(op, Loop) else None
                 return [] if unroll is None else [str(unroll)]
-            case Access(align, volatile, atomic, buffers):
-                flags = ["volatile"] * volatile + ([atomic] if atomic else [])
+            case Access(align, volatile, atomic, buffers, route):
+                flags = filter(None, ["volatile" * volatile, atomic, route])
                 return [f"align={align}", *flags, *map(self._buffer, buffers)]
+            case Table(_, entries):
+                return [str(entry) for entry in entries]
             case Storage():
                 return [self._buffer(op.attr)]
             case Rounding() | Fence():
@@ -130,9 +131,3 @@ class _Printer:
             case tuple():
                 return [str(item) for item in op.attr]
         return [str(op.attr)]
-
-
-def _buffers_of(op: Op) -> tuple[Buffer, ...]:
-    if isinstance(op.attr, Access):
-        return op.attr.buffers
-    return (op.attr,) if isinstance(op.attr, Storage) else ()

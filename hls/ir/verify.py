@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clweave.hls.ir.nodes import Access, Const, Fence, Kernel, Loop, Op, Value, Var, payload
-from clweave.hls.ir.operations import ACCESSES, PURE, SOURCES
+from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Pointer
 
 
@@ -37,7 +37,7 @@ def _verify_body(body: Sequence[Op], visible: set[Var], defined: set[Var], top: 
         elif op.opcode in ACCESSES:
             _verify_access(op)
         else:
-            _require(op.opcode == "barrier", op, "is not an operation")
+            _require(op.opcode in EFFECTS, op, "is not an operation")
             _require(isinstance(op.attr, Fence), op, "needs its fences")
             _require(op.args[0].type == BOOL, op, "needs a predicate")
         _require(all(result.op is op for result in op.results), op, "does not own its results")

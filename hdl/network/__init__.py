@@ -1,0 +1,1 @@
+"""Hardware for the parts of a token network."""

@@ -1,0 +1,197 @@
+"""Wires up a region: its pipelines, its FIFOs, and its accesses, loops and barriers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from amaranth.hdl import Cat, Elaboratable, Module, Signal
+from amaranth.hdl import Value as Bits
+from amaranth.lib import stream, wiring
+
+from clweave.hdl.fifo import Fifo
+from clweave.hdl.library import Library
+from clweave.hdl.network.barrier import Barrier
+from clweave.hdl.network.cluster import Pipeline
+from clweave.hdl.network.header import BackEdge, Header
+from clweave.hdl.network.reorder import ReorderBuffer
+from clweave.hdl.network.statics import Statics
+from clweave.hls.ir.nodes import Op, Value
+from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.network import model
+from clweave.hls.network.model import Channel, LoopUnit, Region, Unit
+
+
+@dataclass
+class Surroundings:
+    """What all regions of a kernel share.
+
+    `ports` has the memory port of each access, and `faults` a flag to raise for each barrier. No
+    access is made once `halted`. A group has `group_size` work-items, at most `group_limit`.
+    """
+
+    library: Library
+    statics: Statics
+    group_size: Bits
+    group_limit: int
+    halted: Bits
+    ports: dict[Op, Any] = field(default_factory=dict)
+    faults: dict[Op, Signal] = field(default_factory=dict)
+
+    def add(self, m: Module, name: str, component: type, *parameters: object) -> Any:
+        """Add an instance of a component that equal parameters make equal."""
+        kind = component.__name__.lower()
+        unit = self.library.instantiate(kind, parameters, partial(component, *parameters))
+        m.submodules[name] = unit
+        return unit
+
+    def fifo(self, m: Module, name: str, channel: Channel) -> Fifo:
+        fifo: Fifo = self.add(m, name, Fifo, channel.width, channel.depth)
+        return fifo
+
+
+class RegionHardware(Elaboratable):
+    """The owner feeds the first of `pipelines` and drains the last."""
+
+    def __init__(self, region: Region, around: Surroundings) -> None:
+        self._region, self._around = region, around
+        self.pipelines = [
+            Pipeline(step.cluster, around.statics, around.library) for step in region.steps
+        ]
+
+    def elaborate(self, platform: Any) -> Module:
+        m, around = Module(), self._around
+        for bypass in self._region.bypasses:
+            fifo = around.fifo(m, f"bypass{bypass.source}to{bypass.sink}", bypass)
+            self.pipelines[bypass.source].write(fifo, bypass.values)
+            self.pipelines[bypass.sink].read(fifo.output, bypass.values)
+        for index, step in enumerate(self._region.steps):
+            m.submodules[f"step{index}"] = self.pipelines[index]
+            for number, unit in enumerate(step.units):
+                name = f"{unit.op.opcode}{index}_{number}_line{unit.op.location.line}"
+                requests = around.fifo(m, f"{name}_requests", unit.request)
+                self.pipelines[index].write(requests, unit.request.values)
+                answers = self._unit(m, name, unit, requests.output)
+                if unit.answers:
+                    fifo = around.fifo(m, f"{name}_answers", unit.answers)
+                    _forward(m, answers, fifo.input)
+                    answers = fifo.output
+                self.pipelines[index + 1].read(answers, unit.op.results)
+        return m
+
+    def _unit(self, m: Module, name: str, unit: Unit, requests: Any) -> Any:
+        """Serve a stream of requests, and return the stream of answers."""
+        around, op = self._around, unit.op
+        if isinstance(unit, LoopUnit):
+            m.submodules[name] = loop = LoopHardware(unit, requests, around)
+            return loop.answers
+        operands = [self._operand(unit.request, requests, arg) for arg in op.args if arg.type.width]
+        if op.opcode in ACCESSES:
+            port = around.ports[op]
+            payload, data = port.request.payload, operands[2:]
+            m.d.comb += [
+                port.request.valid.eq(requests.valid & ~around.halted),
+                requests.ready.eq(port.request.ready),
+                payload.enable.eq(operands[0]),
+                payload.address.eq(operands[1]),
+            ]
+            if op.attr.atomic == "cmpxchg":
+                m.d.comb += payload.expected.eq(data.pop())
+            if data:
+                m.d.comb += payload.data.eq(Cat(data))
+            return port.response
+        barrier = around.add(m, name, Barrier, around.group_limit)
+        m.d.comb += [
+            barrier.size.eq(around.group_size),
+            barrier.input.valid.eq(requests.valid),
+            barrier.input.payload.eq(operands[-1]),
+            requests.ready.eq(barrier.input.ready),
+        ]
+        if op in around.faults:
+            m.d.comb += around.faults[op].eq(barrier.split)
+        return barrier.output
+
+    def _operand(self, channel: Channel, requests: Any, value: Value) -> Bits:
+        if value in self._around.statics:
+            return self._around.statics[value]
+        start = sum(v.type.width for v in channel.values[: channel.values.index(value)])
+        return requests.payload[start : start + value.type.width]
+
+
+class LoopHardware(Elaboratable):
+    """Takes a thread from the stream `requests`, and gives its results on `answers`, in order."""
+
+    def __init__(self, loop: LoopUnit, requests: Any, around: Surroundings) -> None:
+        self._loop, self._requests, self._around = loop, requests, around
+        self.answers = stream.Signature(loop.exit.width).create(path=("answers",))
+
+    def elaborate(self, platform: Any) -> Module:
+        m, loop, around = Module(), self._loop, self._around
+        m.submodules.body = body = RegionHardware(loop.body, around)
+        group = around.group_limit if loop.whole_groups else None
+        header = around.add(m, "header", Header, loop.threads, loop.slots, group)
+        head, tail = body.pipelines[0], body.pipelines[-1]
+
+        head.wait_for(header.valid)
+        head.give([loop.first], 0, header.first)
+        head.give(loop.arrivals, 0, self._requests.payload)
+        m.d.comb += [
+            header.size.eq(around.group_size),
+            header.start.eq(head.start),
+            self._requests.ready.eq(head.start & header.first),
+        ]
+        for pipeline in body.pipelines:
+            for op, stage in pipeline.cluster.stages.items():
+                if op.opcode == "decide":
+                    leaves = ~pipeline.at(loop.op.again, stage)
+                    m.d.comb += header.decided.eq(pipeline.passes(stage) & leaves)
+        for index, edge in enumerate(loop.back_edges):
+            self._back_edge(m, f"back_edge{index}", edge, body.pipelines)
+
+        last = tail.cluster.latency
+        leaves = ~tail.at(loop.op.again, last)
+        if not (loop.slot and loop.exit_slot):
+            exits = around.fifo(m, "exits", loop.exit)
+            tail.write(exits, loop.exit.values, leaves)
+            m.d.comb += header.waiting.eq(self._requests.valid)
+        else:
+            exits = around.add(m, "exits", ReorderBuffer, loop.exit.width, loop.slots)
+            head.give([loop.slot], 0, header.slot)
+            m.d.comb += [
+                header.waiting.eq(self._requests.valid & exits.ready),
+                header.freed.eq(exits.freed),
+                exits.fill.eq(tail.passes(last) & leaves),
+                exits.slot.eq(tail.at(loop.exit_slot, last)),
+                exits.data.eq(tail.together(loop.exit.values, last)),
+            ]
+        wiring.connect(m, exits.output, wiring.flipped(self.answers))
+        return m
+
+    def _back_edge(
+        self, m: Module, name: str, edge: model.BackEdge, pipelines: list[Pipeline]
+    ) -> None:
+        loop, reader, writer = self._loop, pipelines[edge.reader], pipelines[edge.writer]
+        queue = self._around.add(m, name, BackEdge, edge.width, loop.threads)
+
+        def goes_on(stage: int) -> Bits:
+            return writer.passes(stage) & writer.at(loop.op.again, stage)
+
+        def resumes(stage: int) -> Bits:
+            return reader.passes(stage) & ~reader.at(loop.first, stage)
+
+        reader.wait_for(reader.at(loop.first, 0) | queue.available)
+        reader.give(edge.received, edge.read_stage, queue.output)
+        m.d.comb += [
+            queue.notice.eq(goes_on(edge.notice_stage)),
+            queue.write.eq(goes_on(edge.write_stage)),
+            queue.input.eq(writer.together(edge.sent, edge.write_stage)),
+            queue.claim.eq(resumes(0)),
+            queue.read.eq(resumes(edge.read_stage)),
+        ]
+
+
+def _forward(m: Module, source: Any, sink: Any) -> None:
+    """Join two streams. The sink may take fewer bits."""
+    m.d.comb += [sink.valid.eq(source.valid), source.ready.eq(sink.ready)]
+    m.d.comb += sink.payload.eq(source.payload)

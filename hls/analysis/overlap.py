@@ -1,0 +1,145 @@
+"""Whether two accesses of one work-item can touch the same bytes. Pointers must be lowered."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+
+from clweave.hls.analysis.affine import Sum, Sums, wrap
+from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
+from clweave.hls.analysis.ranges import Ranges
+from clweave.hls.ir.layout import is_on_chip
+from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Var, access_size, walk
+from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.ir.types import Space
+from clweave.hls.target import ADDRESS_BITS
+
+_HALF = 1 << ADDRESS_BITS - 1
+
+
+def accesses(body: Sequence[Op]) -> list[Op]:
+    return [op for op in walk(body) if op.opcode in ACCESSES]
+
+
+def writes(op: Op) -> bool:
+    return op.opcode != "load"
+
+
+def is_plain(op: Op) -> bool:
+    """Whether `op` is a load or store that may be moved, merged or dropped."""
+    return op.opcode in ("load", "store") and not op.attr.volatile
+
+
+def synchronises(op: Op) -> bool:
+    """Whether other work-items' accesses can come between those before `op` and those after."""
+    return any(inner.opcode in ("barrier", "fence") for inner in walk([op]))
+
+
+class Overlap:
+    """With `may_alias`, all global buffers count as one."""
+
+    def __init__(self, kernel: Kernel, may_alias: bool) -> None:
+        self._kernel, self._may_alias = kernel, may_alias
+        self.ranges = Ranges(kernel)
+        self.known = KnownBits(kernel, self.ranges)
+        self.sums = Sums(kernel, self.known)
+        self._homes = {op: self._find_homes(op.attr.buffers) for op in accesses(kernel.body)}
+        self._sizes = {op: access_size(op) for op in self._homes}
+        self._inside: dict[Loop, set[Var]] = {}
+
+    def address(self, op: Op) -> Sum:
+        return self.sums[op.args[1]]
+
+    def homes(self, op: Op) -> frozenset[Buffer | None]:
+        """The sets of two accesses meet if they may be to the same buffer."""
+        return self._homes[op]
+
+    def place(self, op: Op) -> Hashable:
+        """Equal for two accesses that touch exactly the same bytes."""
+        address = self.address(op)
+        return op.attr.buffers, address.base, address.constant, self._sizes[op]
+
+    def is_shared(self, op: Op) -> bool:
+        """Whether another work-item may write what `op` touches."""
+        private = op.attr.buffers[0].space is Space.PRIVATE
+        return not private and not self._homes[op].isdisjoint(self._written)
+
+    def share_buffer(self, a: Op, b: Op) -> bool:
+        return not self._homes[a].isdisjoint(self._homes[b])
+
+    def within(self, a: Op, b: Op) -> bool:
+        """Whether they can overlap in one iteration of the loops that hold both."""
+        if not self.share_buffer(a, b):
+            return False
+        first, second = self.address(a), self.address(b)
+        if first.base == second.base:
+            return -self._sizes[b] < wrap(second.constant - first.constant) < self._sizes[a]
+        gap = second.plus(first, -1)
+        return self._can_meet(a, b, gap.constant, gap.terms.items())
+
+    def across(self, loop: Loop, a: Op, b: Op) -> bool:
+        """Whether `a` in one iteration of `loop` can overlap `b` in a later one."""
+        if not self.share_buffer(a, b):
+            return False
+        if loop not in self._inside:
+            self._inside[loop] = _definitions(loop)
+        first, second, inside = self.address(a), self.address(b), self._inside[loop]
+        gap = second.plus(first, -1)
+        terms = [(var, c) for var, c in gap.terms.items() if var not in inside]
+        stride = 0
+        for var in {**first.terms, **second.terms}:
+            if var not in inside:
+                continue
+            step = None if var in gap.terms else self._step(loop, var)
+            if step is None:
+                terms += [(var, second.terms.get(var, 0)), (var, -first.terms.get(var, 0))]
+            else:
+                stride = wrap(stride + step * first.terms[var])
+        return self._can_meet(a, b, gap.constant, terms, stride)
+
+    def _step(self, loop: Loop, var: Var) -> int | None:
+        if var not in loop.carried:
+            return None
+        change = self.sums[loop.nexts[loop.carried.index(var)]].plus(self.sums[var], -1)
+        return None if change.terms else change.constant
+
+    def _can_meet(
+        self, a: Op, b: Op, constant: int, terms: Iterable[tuple[Var, int]], stride: int = 0
+    ) -> bool:
+        """`b` starts `constant + terms` after `a`, plus a positive multiple of `stride`.
+
+        Two addresses in one buffer are taken to be less than half the address space apart.
+        """
+        before, after = self._sizes[b], self._sizes[a]
+        low = high = constant
+        zeros = trailing_zeros(stride)
+        for var, coefficient in terms:
+            ends = [coefficient * end for end in self.ranges.tightest(var)]
+            low, high = low + min(ends), high + max(ends)
+            zeros = min(zeros, trailing_zeros(coefficient) + self.known[var].low_zeros)
+        grain = 1 << min(zeros, ADDRESS_BITS)
+        if after <= constant % grain <= grain - before:
+            return False
+        if low <= -_HALF or high >= _HALF:
+            return True
+        if stride == 0:
+            return low < after and high > -before
+        if stride < 0:
+            low, high, stride, before, after = -high, -low, -stride, after, before
+        steps = max(1, math.ceil((1 - before - high) / stride))
+        return low + steps * stride < after
+
+    def _find_homes(self, buffers: tuple[Buffer, ...]) -> frozenset[Buffer | None]:
+        return frozenset(None if self._may_alias and not is_on_chip(b) else b for b in buffers)
+
+    @cached_property
+    def _written(self) -> set[Buffer | None]:
+        return {home for op, homes in self._homes.items() if writes(op) for home in homes}
+
+
+def _definitions(loop: Loop) -> set[Var]:
+    found: set[Var] = set(loop.carried)
+    for op in walk(loop.body):
+        found.update(op.results, op.carried if isinstance(op, Loop) else ())
+    return found

@@ -1,0 +1,63 @@
+"""Which values are the same for a whole launch, a whole group, or every thread of a loop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, operands, walk
+from clweave.hls.ir.operations import ITEM_IDS, PURE, SLOTS, SOURCES
+
+
+def static_ops(kernel: Kernel) -> list[Op]:
+    """The operations whose result is fixed once a launch's arguments and sizes are."""
+    static: set[Value] = set()
+    for op in kernel.body:
+        computable = op.opcode in PURE or op.opcode in SOURCES
+        if computable and op.opcode not in (*ITEM_IDS, *SLOTS) and static.issuperset(operands(op)):
+            static.add(op.result)
+    return [op for op in kernel.body if op.results and op.result in static]
+
+
+def dependents(body: Sequence[Op], seeds: Iterable[Value]) -> set[Value]:
+    """`seeds`, and every value of `body` that can differ when they do."""
+    users: dict[Value, list[Var]] = defaultdict(list)
+    for op in walk(body):
+        if not isinstance(op, Loop):
+            for arg in () if op.opcode == "vote" else op.args:
+                if arg.type.width:
+                    users[arg] += op.results
+            continue
+        for var, init, following in zip(op.carried, op.inits, op.nexts, strict=True):
+            users[init].append(var)
+            users[following].append(var)
+        for result, value in zip(op.results, op.exits, strict=True):
+            users[value].append(result)
+        users[op.again] += op.results
+        users[op.predicate] += op.results
+    found: set[Value] = set()
+    pending: list[Value] = [seed for seed in seeds if isinstance(seed, Var)]
+    while pending:
+        if (value := pending.pop()) not in found:
+            found.add(value)
+            pending += users[value]
+    return found
+
+
+def unstable_reads(kernel: Kernel, may_alias: bool) -> list[Var]:
+    """The results of reads that may give different values for the same address."""
+    ops = list(walk(kernel.body))
+    written = {b for op in ops if op.opcode in ("store", "atomic") for b in op.attr.buffers}
+    return [
+        result
+        for op in ops
+        if op.opcode in ("load", "atomic")
+        if op.attr.volatile or may_alias or not written.isdisjoint(op.attr.buffers)
+        for result in op.results
+    ]
+
+
+def varying_in_group(kernel: Kernel, may_alias: bool) -> set[Value]:
+    """The values that may differ between the work-items of a group at the same iteration."""
+    ids = [op.result for op in kernel.body if op.opcode in ("global_id", "local_id", "item_slot")]
+    return dependents(kernel.body, [*ids, *unstable_reads(kernel, may_alias)])

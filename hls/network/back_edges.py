@@ -1,0 +1,52 @@
+"""Gathers a loop's sends and receives into as few back edges as their timing allows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from clweave.hls.ir.nodes import Op, Value
+from clweave.hls.network.model import BackEdge, Cluster, Region
+from clweave.hls.network.queues import SHALLOW_DEPTH, fifo_latency
+
+# Reading later than stage 0 costs a back edge of its own, so it must gain this much.
+_WORTH_READING_LATE = 2
+
+
+def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[BackEdge]:
+    """`sends` maps each `send` to its `receive`. Their stages are moved to their edge's.
+
+    A `deep` edge is an ordinary FIFO, which is read at stage 0.
+    """
+    step_of = {op: index for index, step in enumerate(body.steps) for op in step.cluster.ops}
+    groups: dict[tuple[int, int, int], list[Op]] = defaultdict(list)
+    for send, receive in sends.items():
+        reader, writer = step_of[receive], step_of[send]
+        stages = body.steps[reader].cluster.stages
+        if deep or reader != writer or stages[receive] < _WORTH_READING_LATE:
+            stages[receive] = 0
+        groups[reader, stages[receive], writer].append(send)
+
+    edges = []
+    for (reader, read_stage, writer), members in groups.items():
+        cluster = body.steps[writer].cluster
+        write_stage = max(cluster.stages[send] for send in members)
+        cluster.stages.update(dict.fromkeys(members, write_stage))
+        decided = min(_registered_at(cluster, members[0].args[0]), write_stage)
+        edge = BackEdge(
+            sent=tuple(send.args[1] for send in members),
+            received=tuple(sends[send].result for send in members),
+            reader=reader,
+            read_stage=read_stage,
+            writer=writer,
+            write_stage=write_stage,
+            notice_stage=max(write_stage - read_stage, decided),
+        )
+        transit = fifo_latency(SHALLOW_DEPTH + deep, edge.width)
+        edge.recurrence = body.cycles(reader, writer) + edge.notice_stage + transit
+        edges.append(edge)
+    return edges
+
+
+def _registered_at(cluster: Cluster, value: Value) -> int:
+    """The first stage at which a one-bit value comes from a register or an input."""
+    return next((cluster.stages[op] + 1 for op in cluster.ops if value in op.results), 0)

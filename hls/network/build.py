@@ -1,0 +1,67 @@
+"""From a kernel that has been through all passes to its network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clweave.hls.analysis.overlap import accesses, writes
+from clweave.hls.analysis.uniformity import static_ops
+from clweave.hls.diagnostics import Diagnostic
+from clweave.hls.ir.nodes import Argument, Kernel, Op, Value, walk
+from clweave.hls.ir.text import format_kernel
+from clweave.hls.ir.types import Space
+from clweave.hls.launch import BARRIER_DIVERGENCE
+from clweave.hls.limits import local_capacity, max_group_size
+from clweave.hls.manifest import FaultSite, Manifest
+from clweave.hls.network.check import check_design
+from clweave.hls.network.copies import Copies
+from clweave.hls.network.costs import cost, is_wiring
+from clweave.hls.network.estimate import estimate_area
+from clweave.hls.network.intervals import summarise_loops
+from clweave.hls.network.memory import plan_memory
+from clweave.hls.network.model import Design, Network
+from clweave.hls.network.regions import RegionBuilder
+from clweave.hls.options import BuildOptions
+
+
+def build_network(
+    kernel: Kernel, copies: Copies, options: BuildOptions, warnings: Sequence[Diagnostic]
+) -> Network:
+    static, target = static_ops(kernel), options.target
+    memory = plan_memory(kernel, copies, options.may_alias)
+    region = RegionBuilder(kernel, static, memory, copies, target, options.may_alias).build()
+    barriers = tuple(op for op in walk(kernel.body) if op.opcode == "barrier")
+    design = Design(
+        kernel, target, tuple(static), _settle(static), region, memory, copies, barriers
+    )
+    check_design(design)
+    return Network(design, _manifest(design, options), options.filter_warnings(warnings))
+
+
+def _settle(static: Sequence[Op]) -> int:
+    """Each static operation that is more than wiring is followed by a register."""
+    ready: dict[Value, int] = {}
+    for op in static:
+        own = 0 if not op.args or is_wiring(op) else cost(op).latency or 1
+        ready[op.result] = own + max((ready.get(arg, 0) for arg in op.args), default=0)
+    return max(ready.values(), default=0)
+
+
+def _manifest(design: Design, options: BuildOptions) -> Manifest:
+    kernel = design.kernel
+    written = (buffer for op in accesses(kernel.body) if writes(op) for buffer in op.attr.buffers)
+    places = (op.location for op in design.barriers)
+    return Manifest.create(
+        kernel,
+        design.target,
+        may_alias=options.may_alias,
+        written={buffer.name for buffer in written if isinstance(buffer, Argument)},
+        max_work_group_size=max_group_size(kernel),
+        local_capacities={
+            a.name: local_capacity(a) for a in kernel.arguments if a.space is Space.LOCAL
+        },
+        loops=summarise_loops(design),
+        area=estimate_area(design),
+        faults=[FaultSite(at.file, at.line, at.column, BARRIER_DIVERGENCE) for at in places],
+        build_id=f"{design.target}\n{format_kernel(kernel)}",
+    )

@@ -1,0 +1,84 @@
+"""Gives each access its port on a memory unit or a RAM."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+import networkx as nx
+
+from clweave.hls.analysis.known_bits import KnownBits
+from clweave.hls.analysis.overlap import accesses
+from clweave.hls.analysis.ranges import Ranges
+from clweave.hls.ir.nodes import Buffer, Kernel, Op, access_size
+from clweave.hls.network.copies import Copies
+from clweave.hls.network.model import MemoryPlan
+from clweave.hls.network.ports import MemoryUnit, Port, UnitKind, port_latency
+from clweave.hls.network.ram import Ram, RamPort, plan_ram
+
+_KINDS: dict[tuple[str, str], UnitKind] = {
+    ("load", "sequential"): "stream",
+    ("load", "scattered"): "cache",
+    ("store", "sequential"): "coalescer",
+    ("store", "scattered"): "combiner",
+}
+# A loop that waits for a load plans for this many cycles, which most misses are within.
+_PLANNED_LATENCY = 48
+
+
+def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
+    plan = MemoryPlan()
+    on_chip: dict[Buffer, list[Op]] = defaultdict(list)
+    coherent = []
+    for op in accesses(kernel.body):
+        if op.attr.route is None:
+            on_chip[op.attr.buffers[0]].append(op)
+        elif op.attr.route == "coherent":
+            coherent.append(op)
+        else:
+            _add_unit(plan, _KINDS[op.opcode, op.attr.route], [op])
+    for ops in [coherent] if may_alias and coherent else _sharing_buffers(coherent):
+        _add_unit(plan, "coherent", ops)
+
+    known = KnownBits(kernel, Ranges(kernel))
+    for buffer, ops in on_chip.items():
+        size = max(copies.sizes[buffer], *map(access_size, ops))
+        plan.rams[buffer] = Ram(size, tuple(_ram_port(op, size, known) for op in ops))
+        plan.ports.update((op, (buffer, index)) for index, op in enumerate(ops))
+    return plan
+
+
+def access_timing(plan: MemoryPlan, op: Op) -> tuple[int, int]:
+    """The latency that loops plan for, and the tokens in flight that keep the port busy."""
+    home, index = plan.ports[op]
+    if isinstance(home, int):
+        tokens = port_latency(plan.units[home])
+        return min(tokens, _PLANNED_LATENCY), tokens
+    latency = plan_ram(plan.rams[home]).latency(index)
+    return latency, latency
+
+
+def _add_unit(plan: MemoryPlan, kind: UnitKind, ops: list[Op]) -> None:
+    plan.ports.update((op, (len(plan.units), index)) for index, op in enumerate(ops))
+    ports = (Port(_kind(op), access_size(op), op.attr.align, op.attr.atomic) for op in ops)
+    plan.units.append(MemoryUnit(kind, tuple(ports)))
+
+
+def _kind(op: Op) -> Any:
+    return op.opcode
+
+
+def _ram_port(op: Op, size: int, known: KnownBits) -> RamPort:
+    ones, unknown = known[op.args[1]]
+    return RamPort(_kind(op), access_size(op), op.attr.atomic, ~unknown & size - 1, ones & size - 1)
+
+
+def _sharing_buffers(ops: list[Op]) -> list[list[Op]]:
+    """`ops` in groups, of which no two can reach the same buffer."""
+    classes = nx.utils.UnionFind()
+    for op in ops:
+        classes.union(*op.attr.buffers)
+    groups: dict[Buffer, list[Op]] = defaultdict(list)
+    for op in ops:
+        groups[classes[op.attr.buffers[0]]].append(op)
+    return list(groups.values())

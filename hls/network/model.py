@@ -1,0 +1,196 @@
+"""The token network.
+
+A token is a work-item, or one iteration of one. A region is a chain of steps. In each step a
+cluster computes, and then its units (accesses, loops, barriers) work side by side; the next
+step's cluster joins their answers. Every token passes through every part of a region, and
+leaves each in the order it came.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from clweave.hls.diagnostics import Diagnostic
+from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Value, Var
+from clweave.hls.manifest import Manifest
+from clweave.hls.network.copies import Copies
+from clweave.hls.network.ports import MemoryUnit
+from clweave.hls.network.queues import LEAST_DEPTH
+from clweave.hls.network.ram import Ram
+from clweave.hls.target import Target
+
+
+@dataclass(eq=False)
+class Channel:
+    """A FIFO. Constants and values that are fixed for the launch never travel in one."""
+
+    values: tuple[Var, ...]
+    depth: int = LEAST_DEPTH
+
+    @property
+    def width(self) -> int:
+        return sum(value.type.width for value in self.values)
+
+
+@dataclass(eq=False)
+class Bypass(Channel):
+    """Takes values from the cluster of one step past the units to that of a later step."""
+
+    source: int = 0
+    sink: int = 0
+
+
+@dataclass(eq=False)
+class Cluster:
+    """Operations of fixed latency that advance together.
+
+    Its inputs are read at stage 0 and its outputs leave from stage `latency`. Three opcodes exist
+    only here: `receive` and `send` are the ends of a back edge, and `decide` tells a loop's header
+    whether a thread goes on.
+    """
+
+    inputs: tuple[Var, ...]
+    ops: tuple[Op, ...]
+    outputs: tuple[Var, ...]
+    stages: dict[Op, int]
+    latency: int
+
+
+@dataclass(eq=False)
+class BackEdge:
+    """Takes values from one iteration of a thread to its next.
+
+    They are written at `write_stage` of step `writer`, and announced at `notice_stage`, which
+    may be earlier. The next iteration enters step `reader` once they are announced, and finds
+    them at `read_stage`. It can do so `recurrence` cycles after the last one did.
+    """
+
+    sent: tuple[Value, ...]
+    received: tuple[Var, ...]
+    reader: int
+    read_stage: int
+    writer: int
+    write_stage: int
+    notice_stage: int
+    recurrence: int = 0
+
+    @property
+    def width(self) -> int:
+        return sum(value.type.width for value in self.received)
+
+
+@dataclass(eq=False)
+class Unit:
+    """Something of varying latency: as this class, an access, a barrier or a vote.
+
+    `latency` is what loops plan for. It takes `capacity` tokens to keep the unit busy, and it may
+    keep `holds` of them until later ones arrive. `answers` is a FIFO after the unit, there if
+    others in its step need more tokens than it takes.
+    """
+
+    op: Op
+    request: Channel
+    latency: int
+    capacity: int
+    holds: int = 0
+    answers: Channel | None = None
+
+
+@dataclass(eq=False)
+class Step:
+    cluster: Cluster
+    units: tuple[Unit, ...]
+
+
+@dataclass(eq=False)
+class Region:
+    """`entry` are the values that tokens come with. The last step has no units."""
+
+    entry: tuple[Var, ...]
+    steps: tuple[Step, ...]
+    bypasses: tuple[Bypass, ...]
+
+    def cycles(self, start: int, stop: int) -> int:
+        """From entering the cluster of step `start` to entering that of step `stop`."""
+        return sum(
+            step.cluster.latency + 1 + max((unit.latency for unit in step.units), default=0)
+            for step in self.steps[start:stop]
+        )
+
+    @property
+    def latency(self) -> int:
+        return self.cycles(0, len(self.steps))
+
+    def units(self) -> Iterator[Unit]:
+        """The units of this region and of all within it."""
+        for unit in (unit for step in self.steps for unit in step.units):
+            yield unit
+            if isinstance(unit, LoopUnit):
+                yield from unit.body.units()
+
+
+@dataclass(eq=False, kw_only=True)
+class LoopUnit(Unit):
+    """A header that sends the iterations of up to `threads` threads down `body` in turn.
+
+    The body's entry values are `first`, then `arrivals` (the request's values, which mean
+    something only in a first iteration), then `slot` if there is one. A thread whose `again` is
+    false sends `exit` to a FIFO or, if threads can overtake, to its slot among `slots`.
+    With `whole_groups`, the header never mixes the tokens of two work-groups.
+    """
+
+    op: Loop
+    body: Region
+    first: Var
+    arrivals: tuple[Var, ...]
+    slot: Var | None
+    exit: Channel
+    exit_slot: Var | None
+    back_edges: tuple[BackEdge, ...]
+    threads: int
+    slots: int
+    whole_groups: bool
+
+    @property
+    def recurrence(self) -> int:
+        return max(edge.recurrence for edge in self.back_edges)
+
+
+@dataclass
+class MemoryPlan:
+    """The units and RAMs, and for each access where it goes: a unit's number or an array, and
+    the number of its port there."""
+
+    units: list[MemoryUnit] = field(default_factory=list)
+    rams: dict[Buffer, Ram] = field(default_factory=dict)
+    ports: dict[Op, tuple[int | Buffer, int]] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Design:
+    """All of a kernel's hardware. `static` is computed once, in `settle` cycles, before any
+    token starts. `barriers` are in the order of their fault codes."""
+
+    kernel: Kernel
+    target: Target
+    static: tuple[Op, ...]
+    settle: int
+    region: Region
+    memory: MemoryPlan
+    copies: Copies
+    barriers: tuple[Op, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A design, with what users and drivers are told about it."""
+
+    design: Design
+    manifest: Manifest
+    warnings: tuple[Diagnostic, ...]
+
+    @property
+    def latency(self) -> int:
+        """Cycles from a work-item's start to its end, if every loop makes one iteration."""
+        return self.design.region.latency

@@ -1,0 +1,111 @@
+"""Gives each operation of a cluster its stage.
+
+The schedule solves difference constraints: an edge of the graph says how many stages its head
+must be after its tail. The earliest solution fixes the latency. Operations then move later
+wherever that shortens a recurrence or saves register bits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import networkx as nx
+
+from clweave.hls.ir.nodes import Op, Value, Var
+from clweave.hls.network.costs import FIFO_READ, FIFO_WRITE, UNIT_OUTPUT, Cost, cost, logic_budget
+from clweave.hls.network.model import Cluster
+from clweave.hls.target import Target
+
+
+def schedule_cluster(
+    inputs: Sequence[Var],
+    ops: Sequence[Op],
+    outputs: Sequence[Var],
+    recurrences: Collection[tuple[Op, Op]],
+    target: Target,
+) -> Cluster:
+    """`ops` are in dependence order. `recurrences` pairs a `receive` with its `send`."""
+    entry, exit = Op("entry", (), tuple(inputs)), Op("exit", tuple(outputs), ())
+    problem = _Problem([entry, *ops, exit], logic_budget(target))
+    for op in ops:
+        problem.require(entry, op, 0)
+        problem.require(op, exit, 0)
+    for receive, send in recurrences:
+        problem.require(receive, send, 0)
+    problem.solve_earliest()
+    changing = [receive for receive, send in recurrences if not _passes_through(receive, send, ops)]
+    problem.postpone(set().union(*nx.bfs_layers(problem.graph, changing)) if changing else set())
+    stages = {op: problem.stages[op] for op in ops}
+    return Cluster(tuple(inputs), tuple(ops), tuple(outputs), stages, problem.stages[exit])
+
+
+def _passes_through(receive: Op, send: Op, ops: Sequence[Op]) -> bool:
+    return any(op.results == send.args[1:] and op.args[-1:] == receive.results for op in ops)
+
+
+class _Problem:
+    def __init__(self, nodes: list[Op], budget: float) -> None:
+        self._nodes = nodes
+        ends = {nodes[0]: Cost(FIFO_READ), nodes[-1]: Cost(FIFO_WRITE)}
+        self._costs = {op: ends.get(op) or cost(op) for op in nodes}
+        self._definers: dict[Value, Op] = {result: op for op in nodes for result in op.results}
+        self._users: dict[Value, list[Op]] = {value: [] for value in self._definers}
+        self.graph: nx.DiGraph[Op] = nx.DiGraph()
+        self.graph.add_nodes_from(nodes)
+        self.stages: dict[Op, int] = {}
+        for op in nodes:
+            for value in self._operands(op):
+                self._users[value].append(op)
+                self._follow(self._definers[value], op, 0)
+        self._limit_chains(budget)
+
+    def require(self, tail: Op, head: Op, distance: int) -> None:
+        known = self.graph.get_edge_data(tail, head, {"distance": 0})["distance"]
+        self.graph.add_edge(tail, head, distance=max(known, distance))
+
+    def _follow(self, tail: Op, head: Op, registers: int) -> None:
+        self.require(tail, head, self._costs[tail].latency + registers)
+
+    def _operands(self, op: Op) -> list[Value]:
+        return [arg for arg in dict.fromkeys(op.args) if arg in self._definers]
+
+    def _limit_chains(self, budget: float) -> None:
+        """Put a register between any two operations whose chain of logic is longer than a cycle."""
+        # For each operation: those that may share its stage, and the delay from them to its end.
+        chains: dict[Op, dict[Op, float]] = {}
+        for op in self._nodes:
+            own, chain = self._costs[op], {}
+            for value in self._operands(op):
+                for start, delay in chains[self._definers[value]].items():
+                    if own.delay and delay + own.delay > budget and delay > UNIT_OUTPUT:
+                        self._follow(start, op, 1)
+                    else:
+                        chain[start] = max(chain.get(start, 0), delay + own.delay)
+            if own.latency:
+                chain = {op: UNIT_OUTPUT}
+            elif own.delay:
+                chain[op] = own.delay
+            chains[op] = chain
+
+    def solve_earliest(self) -> None:
+        for op in self._nodes:
+            edges = self.graph.pred[op].items()
+            self.stages[op] = max((self.stages[t] + e["distance"] for t, e in edges), default=0)
+
+    def postpone(self, urgent: set[Op]) -> None:
+        """`urgent` operations follow a back edge, which should be read as late as can be."""
+        for op in reversed(self._nodes[1:-1]):
+            if not op.results:
+                continue
+            latest = min(self.stages[h] - e["distance"] for h, e in self.graph.succ[op].items())
+            if op in urgent or (op.opcode != "receive" and self._extra_bits(op, latest) <= 0):
+                self.stages[op] = latest
+
+    def _extra_bits(self, op: Op, stage: int) -> int:
+        """The register bits that moving `op` to a later stage adds."""
+        now = self.stages[op]
+        bits = -op.result.type.width * (stage - now)
+        for value in self._operands(op):
+            kept = max(self.stages[user] for user in self._users[value])
+            bits += value.type.width * max(stage - kept, 0)
+        return bits

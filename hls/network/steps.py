@@ -1,0 +1,143 @@
+"""Divides a region's operations among its steps, and finds what must pass between them."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from clweave.hls.ir.nodes import Loop, Op, Value, Var, operands
+from clweave.hls.ir.operations import EFFECTS
+from clweave.hls.network.costs import is_wiring
+from clweave.hls.network.units import UNIT_OPCODES
+
+
+def is_unit(op: Op) -> bool:
+    return isinstance(op, Loop) or op.opcode in EFFECTS
+
+
+class Values:
+    """What has to travel with a token for a value to be at hand.
+
+    Nothing does for a static value. One that is only another's bits rewired, and no fewer, is
+    made again wherever it is needed.
+    """
+
+    def __init__(self, static: Iterable[Op], ops: Iterable[Op]) -> None:
+        self.static = {op.result for op in static}
+        self._roots: dict[Var, Var] = {}
+        for op in ops:
+            if (
+                op.results
+                and is_wiring(op)
+                and op.result.type.width
+                and op.result not in self.static
+            ):
+                root = self.root(operands(op)[0])
+                if root.type.width <= op.result.type.width:
+                    self._roots[op.result] = root
+
+    def is_remade(self, op: Op) -> bool:
+        return bool(op.results) and op.result in self._roots
+
+    def root(self, var: Var) -> Var:
+        return self._roots.get(var, var)
+
+    def varying(self, values: Iterable[Value]) -> list[Var]:
+        return [v for v in dict.fromkeys(values) if isinstance(v, Var) and v not in self.static]
+
+    def roots(self, values: Iterable[Value]) -> list[Var]:
+        return list(dict.fromkeys(map(self.root, self.varying(values))))
+
+    def recipe(self, value: Value) -> list[Op]:
+        """The operations that make `value` from its root."""
+        if not isinstance(value, Var) or value not in self._roots:
+            return []
+        assert value.op is not None
+        return [*self.recipe(value.op.args[0]), value.op]
+
+    def request(self, op: Op) -> list[Var]:
+        """What a unit is sent for each token."""
+        sent = self.varying(op.args) + (self.roots(op.captures) if isinstance(op, Loop) else [])
+        return [var for var in dict.fromkeys(sent) if var.type.width]
+
+
+@dataclass
+class Partition:
+    """For each step its cluster's operations and its units; and the values of each bypass."""
+
+    clusters: list[list[Op]]
+    units: list[list[Op]]
+    crossings: dict[tuple[int, int], list[Var]]
+    step_of: dict[Op, int] = field(default_factory=dict)
+
+
+def partition(
+    ops: Sequence[Op], exits: Sequence[Value], back_edges: dict[Op, Op], values: Values
+) -> Partition:
+    """`exits` are needed in the last step. `back_edges` maps each `send` to its `receive`.
+
+    Units start as early as they can, so that their latencies overlap.
+    """
+    end = Op("exit", tuple(exits), ())
+    placer = _Placer([op for op in ops if not values.is_remade(op)], end, values)
+    placer.postpone(back_edges)
+    steps = placer.steps
+    result = Partition([[] for _ in range(steps[end] + 1)], [], placer.crossings(), steps)
+    result.units = [[] for _ in result.clusters]
+    for op, step in steps.items():
+        needed = values.request(op) if is_unit(op) else op.args
+        result.clusters[step] += (made for value in needed for made in values.recipe(value))
+        if op is not end:
+            (result.units if is_unit(op) else result.clusters)[step].append(op)
+    result.clusters = [list(dict.fromkeys(cluster)) for cluster in result.clusters]
+    return result
+
+
+class _Placer:
+    def __init__(self, ops: list[Op], end: Op, values: Values) -> None:
+        self._definers = {result: op for op in ops for result in op.results}
+        self._needs = {op: values.roots(operands(op)) for op in (*ops, end)}
+        self._users: dict[Var, list[Op]] = defaultdict(list)
+        self.steps: dict[Op, int] = {}
+        for op, needs in self._needs.items():
+            self.steps[op] = max(map(self._ready, needs), default=0)
+            for value in needs:
+                self._users[value].append(op)
+        self.steps[end] = max(step + is_unit(op) for op, step in self.steps.items())
+
+    def _ready(self, value: Var) -> int:
+        op = self._definers.get(value)
+        return 0 if op is None else self.steps[op] + is_unit(op)
+
+    def postpone(self, back_edges: dict[Op, Op]) -> None:
+        """Move operations to their first user, if fewer bits then travel or a late value waits."""
+        late = {receive for send, receive in back_edges.items() if self.steps[send] > 0}
+        for op, needs in self._needs.items():
+            if not is_unit(op) and any(self._definers.get(value) in late for value in needs):
+                late.add(op)
+        for op in reversed(self.steps):
+            if is_unit(op) or not op.results or not self._users[op.result]:
+                continue
+            step = min(self.steps[user] for user in self._users[op.result])
+            if op in late or op.opcode == "receive" or self._is_cheaper(op, step):
+                self.steps[op] = step
+        for send, receive in back_edges.items():
+            self.steps[send] = max(self.steps[send], self.steps[receive])
+
+    def _is_cheaper(self, op: Op, step: int) -> bool:
+        added = sum(
+            value.type.width
+            for value in self._needs[op]
+            if all(self.steps[user] < step for user in self._users[value])
+        )
+        return added + (op.opcode in UNIT_OPCODES) <= op.result.type.width
+
+    def crossings(self) -> dict[tuple[int, int], list[Var]]:
+        found: dict[tuple[int, int], list[Var]] = defaultdict(list)
+        for value, users in self._users.items():
+            stops = sorted({self._ready(value), *(self.steps[user] for user in users)})
+            for hop in itertools.pairwise(stops if value.type.width else ()):
+                found[hop].append(value)
+        return dict(sorted(found.items()))

@@ -1,0 +1,179 @@
+"""Makes the order that memory needs explicit, and says what each global access needs of its unit.
+
+Accesses that no `order` value joins may happen in any order. Tokens never overtake, so if one
+access precedes another within an iteration it also precedes it in all later ones; only the
+reverse needs an order value to be carried round the loop.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from clweave.hls.analysis.overlap import Overlap, accesses, synchronises, writes
+from clweave.hls.analysis.predicates import disjoint
+from clweave.hls.analysis.strides import Strides
+from clweave.hls.ir.layout import is_on_chip
+from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var, access_size
+from clweave.hls.ir.operations import ACCESSES, EFFECTS
+from clweave.hls.ir.types import ORDER
+from clweave.hls.passes.rewriter import Rewriter
+
+# A step of more than this between tokens leaves a line after one access.
+_SEQUENTIAL_BYTES = 64
+
+
+@dataclass(eq=False)
+class _Node:
+    """An effect or a loop. It follows `after`, and `carried` of the iteration before."""
+
+    op: Op
+    accesses: list[Op]
+    synchronises: bool
+    after: list[_Node] = field(default_factory=list)
+    carried: list[_Node] = field(default_factory=list)
+    ancestors: set[_Node] = field(default_factory=set)
+
+
+def order_memory(kernel: Kernel, may_alias: bool) -> Kernel:
+    return _Orderer(kernel, _Dependences(kernel, may_alias)).run()
+
+
+class _Dependences:
+    def __init__(self, kernel: Kernel, may_alias: bool) -> None:
+        self._overlap = Overlap(kernel, may_alias)
+        self.nodes: dict[Op, _Node] = {}
+        self.coherent: set[Op] = set()
+        everything = accesses(kernel.body)
+        # Other work-items see these at any time, and through them whatever else is stored there.
+        live = [op for op in everything if op.opcode == "atomic" or op.attr.volatile]
+        self.coherent.update(live)
+        for op in filter(writes, everything):
+            if any(self._overlap.share_buffer(op, other) for other in live):
+                self.coherent.add(op)
+        self._analyse(kernel.body, None)
+
+    def _analyse(self, body: Sequence[Op], loop: Loop | None) -> None:
+        effects = [op for op in body if op.opcode in EFFECTS or isinstance(op, Loop)]
+        nodes = [_Node(op, accesses([op]), synchronises(op)) for op in effects]
+        self.nodes.update(zip(effects, nodes, strict=True))
+        fences = list(itertools.accumulate((node.synchronises for node in nodes), initial=0))
+        for j, later in enumerate(nodes):
+            for i in reversed(range(j)):
+                earlier = nodes[i]
+                needed = self._conflict(earlier, later, None, fences[j + 1] > fences[i])
+                if loop:
+                    needed |= self._conflict(earlier, later, loop, fences[-1] > 0)
+                if needed and earlier not in later.ancestors:
+                    later.after.append(earlier)
+                    later.ancestors |= {earlier, *earlier.ancestors}
+            if isinstance(later.op, Loop):
+                self._analyse(later.op.body, later.op)
+        for j, node in enumerate(nodes if loop else ()):
+            covered = set().union(*(_closure(ancestor.carried) for ancestor in node.ancestors))
+            # One access keeps its own order, but the threads of an inner loop interleave.
+            for source in reversed(nodes[j if isinstance(node.op, Loop) else j + 1 :]):
+                if self._conflict(source, node, loop, fences[-1] > 0) and source not in covered:
+                    node.carried.append(source)
+                    covered |= _closure([source])
+
+    def _conflict(self, first: _Node, second: _Node, loop: Loop | None, fenced: bool) -> bool:
+        """Whether `second` must wait for `first`: in a later iteration of `loop`, if given.
+
+        With a barrier or fence between them, the two may be of different work-items.
+        """
+        found = self._waits_at_fence(first, second) or self._waits_at_fence(second, first)
+        for a, b in self._overlapping(first, second, loop, fenced):
+            found = True
+            if writes(a) and a is not b:
+                self.coherent.update((a, b))
+        return found
+
+    def _overlapping(
+        self, first: _Node, second: _Node, loop: Loop | None, fenced: bool
+    ) -> Iterator[tuple[Op, Op]]:
+        overlap = self._overlap
+        for a, b in itertools.product(first.accesses, second.accesses):
+            if not (writes(a) or writes(b)) or not overlap.share_buffer(a, b):
+                continue
+            if (
+                (fenced and overlap.is_shared(a))
+                or (loop and overlap.across(loop, a, b))
+                or (not loop and overlap.within(a, b) and not _exclusive(first, second))
+            ):
+                yield a, b
+
+    def _waits_at_fence(self, fence: _Node, other: _Node) -> bool:
+        return fence.synchronises and any(map(self._overlap.is_shared, other.accesses))
+
+
+def _closure(nodes: Sequence[_Node]) -> set[_Node]:
+    return set(nodes).union(*(node.ancestors for node in nodes))
+
+
+def _exclusive(first: _Node, second: _Node) -> bool:
+    return disjoint(first.op.args[0], second.op.args[0])
+
+
+class _Orderer(Rewriter):
+    def __init__(self, kernel: Kernel, dependences: _Dependences) -> None:
+        super().__init__(kernel)
+        self._nodes, self._coherent = dependences.nodes, dependences.coherent
+        self._strides = Strides(kernel)
+        self._done: dict[_Node, Value] = {}
+        self._previous: dict[_Node, Var] = {}
+        self._depth = 0
+
+    def rewrite(self, op: Op) -> Sequence[Value]:
+        if (node := self._nodes.get(op)) is None:
+            return self.copy(op)
+        waits = [self._done[other] for other in node.after]
+        before = self._join([*waits, self._previous.get(node, UNORDERED)])
+        if isinstance(op, Loop):
+            *results, self._done[node] = self._loop(op, before)
+        elif op.opcode == "fence":
+            results, self._done[node] = [], before
+        else:
+            attr = replace(op.attr, route=self._route(op)) if op.opcode in ACCESSES else op.attr
+            types = [*(result.type for result in op.results), ORDER]
+            args = [*self.all(op.args), before]
+            *results, self._done[node] = self.effect(op.opcode, args, types, attr)
+        return results
+
+    def _loop(self, loop: Loop, before: Value) -> list[Value]:
+        """A thread enters only after `before`, and leaves only when its accesses are done."""
+        nodes = [self._nodes[op] for op in loop.body if op in self._nodes]
+        draft = self.open_loop(loop)
+        entry = draft.carry(before)
+        draft.nexts[entry] = UNORDERED
+        self._previous.update((node, draft.carry(UNORDERED)) for node in nodes if node.carried)
+        self._depth += 1
+        self.rewrite_body(loop.body)
+        self._depth -= 1
+        for node in nodes:
+            if node.carried:
+                sources = [self._done[source] for source in node.carried]
+                draft.nexts[self._previous[node]] = self._join(sources)
+        # Naming `entry` here keeps the wait for `before` alive.
+        finished = self._join([entry, *(self._done[node] for node in nodes)])
+        return self.close_loop(loop, draft, [finished])
+
+    def _join(self, orders: Sequence[Value]) -> Value:
+        return self.b.emit("join", *orders)
+
+    def _route(self, op: Op) -> Route | None:
+        if is_on_chip(op.attr.buffers[0]):
+            return None
+        if op in self._coherent:
+            return "coherent"
+        stride = self._strides[op.args[1]]
+        if stride is None or abs(stride) > max(_SEQUENTIAL_BYTES, access_size(op)):
+            return "scattered"
+        if self._depth == 0:
+            return "sequential"
+        if self._strides.has_ids:
+            # Threads drift apart, so each may be on a line of its own; stores find their
+            # neighbours often enough.
+            return "sequential" if writes(op) and stride else "scattered"
+        return "sequential" if self._depth == 1 else "scattered"

@@ -1,0 +1,81 @@
+"""The order of compilation, from the front end's IR to the token network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from clweave.hls.ir.nodes import Kernel, Loop, walk
+from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.limits import max_group_size
+from clweave.hls.network.build import build_network
+from clweave.hls.network.copies import plan_copies
+from clweave.hls.network.model import Network
+from clweave.hls.options import BuildOptions
+from clweave.hls.passes.addresses import reassociate_addresses
+from clweave.hls.passes.copies import address_copies
+from clweave.hls.passes.division import reduce_divisions
+from clweave.hls.passes.float_precision import reduce_float_precision
+from clweave.hls.passes.forwarding import forward_memory
+from clweave.hls.passes.loop_cells import promote_loop_cells
+from clweave.hls.passes.loop_predicates import push_loop_predicates
+from clweave.hls.passes.memory_order import order_memory
+from clweave.hls.passes.merge_accesses import merge_accesses
+from clweave.hls.passes.multipliers import choose_multipliers
+from clweave.hls.passes.narrow import narrow_integers
+from clweave.hls.passes.pointers import lower_pointers
+from clweave.hls.passes.private_arrays import promote_private_arrays
+from clweave.hls.passes.rewriter import simplify
+from clweave.hls.passes.settled_values import fold_settled_values
+from clweave.hls.passes.tables import make_tables
+from clweave.hls.passes.unroll import unmet_requests, unroll_loops
+
+Pass = Callable[[Kernel], Kernel]
+Observer = Callable[[str, Kernel], None]
+
+_MOST_ROUNDS = 12
+
+
+def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None = None) -> Network:
+    """Raises `CompileError`. `observe` is given the name and result of each pass."""
+    # Passes may remove what the limit was derived from.
+    kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
+    alias = {"may_alias": options.may_alias}
+
+    def run(*passes: Pass) -> None:
+        nonlocal kernel
+        for transform in passes:
+            kernel = transform(kernel)
+            if observe:
+                observe(getattr(transform, "func", transform).__name__, kernel)
+
+    def repeat(*passes: Pass) -> None:
+        for _ in range(_MOST_ROUNDS):
+            before = _progress(kernel)
+            run(*passes)
+            if _progress(kernel) == before:
+                return
+
+    run(simplify, fold_settled_values)
+    repeat(promote_private_arrays, unroll_loops)
+    warnings = unmet_requests(kernel)
+    run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
+    repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
+    run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
+    copies = plan_copies(kernel)
+    run(
+        reassociate_addresses,
+        partial(address_copies, copies=copies),
+        narrow_integers,
+        partial(push_loop_predicates, **alias),
+        narrow_integers,
+        choose_multipliers,
+    )
+    return build_network(kernel, copies, options, warnings)
+
+
+def _progress(kernel: Kernel) -> list[tuple[int, int]]:
+    """Changes whenever a loop or an access is added, removed or moved to another loop."""
+    bodies = [kernel.body, *(op.body for op in walk(kernel.body) if isinstance(op, Loop))]
+    return [(sum(op.opcode in ACCESSES for op in body), len(bodies)) for body in bodies]
