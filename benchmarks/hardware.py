@@ -13,6 +13,7 @@ from pathlib import Path
 import clweave.host as cl
 from benchmarks import ecp5
 from benchmarks.workloads import MIN_MHZ, Cycles, Workload
+from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 
 HEADINGS = ("cycles", "floor", "ratio", "limit", "LUT4", "FF", "BRAM", "DSP", "MHz")
@@ -42,12 +43,13 @@ class Row:
     def implement(self, options: Sequence[str], build: Path, *, route: bool, seed: int) -> None:
         mhz = BuildOptions.parse(options).target.clock_mhz
         try:
-            verilog = self._verilog(options)
-            self.fit = ecp5.implement(verilog, self.name, build, route=route, mhz=mhz, seed=seed)
+            verilog, top = self._generate(options)
+            self.fit = ecp5.implement(verilog, top, build, route=route, mhz=mhz, seed=seed)
         except ecp5.FlowError as error:
             self.failures.append(str(error))
 
-    def _verilog(self, options: Sequence[str]) -> str:
+    def _generate(self, options: Sequence[str]) -> tuple[str, str]:
+        """The Verilog, and the name of its top module."""
         with tempfile.TemporaryDirectory() as folder:
             command = "synth", os.path.relpath(self.source), "--kernel", self.name, "-o", folder
             process = subprocess.run(
@@ -57,7 +59,8 @@ class Row:
             )
             if process.returncode:
                 raise ecp5.FlowError(process.stderr.strip())
-            return (Path(folder) / f"{self.name}.v").read_text()
+            manifest = Manifest.from_json(Path(folder, f"{self.name}.json").read_bytes())
+            return Path(folder, f"{self.name}.v").read_text(), manifest.module
 
     def misses(self) -> Iterator[str]:
         """Of what was measured, that which falls short."""
