@@ -64,16 +64,20 @@ def binades(first: int, function: Function) -> Function:
     return regions(lambda t: function(mp.ldexp(t, first)), *map(binade, range(first, first + 7)))
 
 
-def _log2_slope(u: mpf) -> mpf:
-    return mp.log1p(u) / (2 * u * mp.ln2)
+def _log_slope(t: mpf) -> mpf:
+    u = t if t < 0.5 else (t - 1) / 2
+    return mp.log1p(u) / (2 * u)
+
+
+def _log2_slope(t: mpf) -> mpf:
+    return _log_slope(t) / mp.ln2
 
 
 def _stirling_rest(a: mpf) -> mpf:
     return mp.loggamma(1 + a) - (a + 0.5) * mp.log(a) + a
 
 
-_LOG2 = regions(lambda t: _log2_slope(t / 2), lambda t: _log2_slope((t - 1) / 4))
-_LOG2_MEANING = "log2(1 + u) / 2u, where u is t below 1/2 and (t - 1) / 2 from there"
+_LOG_SLOPE = "(1 + u) / 2u, where u is t below 1/2 and (t - 1) / 2 from there"
 
 POLYNOMIALS = (
     Table("exp2", "2^t / 2", lambda t: 2**t / 2, double=Shape(60, 8, 60), normalized=True),
@@ -82,8 +86,9 @@ POLYNOMIALS = (
         "expm1(x) / 2x, where x is t below 1/2 and 1/2 - t from there",
         regions(lambda t: mp.expm1(t / 2) / t, lambda t: -mp.expm1(-t / 2) / t),
     ),
-    Table("log2", _LOG2_MEANING, _LOG2),
-    Table("wide_log2", _LOG2_MEANING, _LOG2, Shape(36, 8, 36), Shape(64, 7, 64)),
+    Table("log", f"log{_LOG_SLOPE}", _log_slope),
+    Table("log2", f"log2{_LOG_SLOPE}", _log2_slope),
+    Table("wide_log2", f"log2{_LOG_SLOPE}", _log2_slope, Shape(36, 8, 36), Shape(64, 7, 64)),
     Table("reciprocal", "1 / (1 + t)", lambda t: 1 / (1 + t), Shape(30, 9, 30), normalized=True),
     Table(
         "rsqrt",

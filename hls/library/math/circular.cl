@@ -47,7 +47,10 @@ double cos(double x) {
     return as_double(__cos(as_ulong(x), __reduce_double(as_ulong(x)), DBL_MANT_DIG));
 }
 
-float tan(float x) { return __to_float(__tan(as_uint(x), __float_angle(x), FLT_MANT_DIG)); }
+// A quick angle could land on a pole, so the tangent never takes one.
+float tan(float x) {
+    return __to_float(__tan(as_uint(x), __reduce_single(as_uint(x)), FLT_MANT_DIG));
+}
 double tan(double x) {
     return as_double(__tan(as_ulong(x), __reduce_double(as_ulong(x)), DBL_MANT_DIG));
 }

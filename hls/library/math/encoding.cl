@@ -78,7 +78,7 @@ ulong __ldexp(ulong x, int n, int p) {
     // Without its half bit, a tie at an even subnormal is not rounded up.
     if (lost == 0 && !__bit(kept, 1))
         kept &= ~1UL;
-    ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, max(biased, 0), p);
+    ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, biased, p);
     return __has_exponent(x, p) ? __with_sign(magnitude, y.negative, p) : x;
 }
 

@@ -4,12 +4,12 @@
 // the result is out of range. A negative z is complemented, which misses by one unit.
 __number __exp2_of(__number z, int p) {
     int w = __working(p), wide = __wide(p), reach = __exponent_bits(p) + 1;
-    int count = max(reach - z.exponent, 0), spare = w - (wide - reach);
+    int count = reach - z.exponent, spare = w - (wide - reach);
     ulong whole = __shift_right(z.significand >> (wide - reach), count, reach);
     ulong fraction = wide + spare < 64 ? __shift_right(z.significand << spare, count, wide + spare)
-                     : count < spare   ? z.significand << (spare - count)
+                     : count < spare   ? z.significand << (spare - count & 15)
                                        : __shift_right(z.significand, count - spare, wide);
-    int size = z.exponent > reach ? __ones(reach) : whole;
+    int size = count >> 31 ? __ones(reach) : whole;
     ulong significand = __exp2_table(__invert_if(z.negative, fraction, w), p);
     return __make_number(significand, (z.negative ? ~size : size) + 1, false);
 }

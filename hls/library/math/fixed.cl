@@ -16,9 +16,11 @@ ulong __rescale(ulong x, int from, int to) {
 
 int __leading_zeros(ulong x, int w) { return (int)clz(x & __ones(w)) - (64 - w); }
 
-// A count below 0 acts as 0. Only at w = 64 does a large count leave one bit.
+// A count below 0 acts as 0. Only at w = 64 does a large count leave one bit. Testing the count's
+// bits is quicker than min and max, which need a carry chain each.
 ulong __shift_right(ulong x, int count, int w) {
-    return x >> min(max(count, 0), w < 32 ? 31 : 63);
+    int bits = w < 32 ? 5 : 6;
+    return x >> (count >> 31 ? 0 : count >> bits ? __ones(bits) : __field(count, 0, bits));
 }
 
 // x 2^count modulo 2^64, for an x of fewer than 64 bits and any count.

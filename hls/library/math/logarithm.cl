@@ -9,32 +9,36 @@ __number __log_excess(__number x, int w) {
     return __normalize(__make_number(size, 0, below), w);
 }
 
-__number __log2_from_excess(__number x, __number u, int w, int p) {
-    ulong position = __binade_fraction(x, w);
-    ulong slope = w == __working(p) ? __log2_table(position, p) : __wide_log2_table(position, p);
-    __number part = __raw_product(u, __make_number(slope, 1, false), w);
-
-    int k = __log_exponent(x, w), bits = __exponent_bits(p) + 1;
-    __number whole = __make_number(__field(k < 0 ? -k : k, 0, bits), bits, k < 0);
-    __number base = __choose(k == 0, __make_number(0, part.exponent, u.negative),
-                             __resize(__renormalize(whole, bits, bits), bits, w));
+// `half_slope` is g(u) / 2. A natural logarithm has k ln 2 in place of k.
+__number __log_from_excess(__number x, __number u, ulong half_slope, bool natural, int w) {
+    __number part = __raw_product(u, __make_number(half_slope, 1, false), w);
+    int k = __log_exponent(x, w), bits = w <= 36 ? 9 : 12;
+    __number whole = __make_number(__field(k >> 31 ? -k : k, 0, bits), bits, k >> 31);
+    whole = __resize(__renormalize(whole, bits, bits), bits, w);
+    if (natural)
+        whole = __raw_product(whole, __ln_2(w), w);
+    __number base = __choose(k == 0, __make_number(0, part.exponent, u.negative), whole);
     return __displace(base, base.negative != u.negative, part, w);
 }
 
 // log2 |x|.
 __number __log2_of(__number x, int w, int p) {
-    return __log2_from_excess(x, __log_excess(x, w), w, p);
+    ulong position = __binade_fraction(x, w);
+    ulong slope = w == __working(p) ? __log2_table(position, p) : __wide_log2_table(position, p);
+    return __log_from_excess(x, __log_excess(x, w), slope, false, w);
 }
 
-__number __log_of(__number x, int p) {
-    return __multiply(__log2_of(x, __working(p), p), __ln_2(__working(p)), p);
+__number __natural_log(__number x, __number u, int p) {
+    int w = __working(p);
+    return __log_from_excess(x, u, __log_table(__binade_fraction(x, w), p), true, w);
 }
+
+__number __log_of(__number x, int p) { return __natural_log(x, __log_excess(x, __working(p)), p); }
 
 __number __log1p_of(__number x, int p) {
     int w = __working(p);
     __number sum = __add(x, __two_to_the(0, p), p);
-    __number u = __choose(__log_exponent(sum, w) == 0, x, __log_excess(sum, w));
-    return __multiply(__log2_from_excess(sum, u, w, p), __ln_2(w), p);
+    return __natural_log(sum, __choose(__log_exponent(sum, w) == 0, x, __log_excess(sum, w)), p);
 }
 
 // Packs a logarithm of x, or gives the special value for x.

@@ -28,8 +28,15 @@ float half_sqrt(float x) {
     return __has_exponent(a, p) ? __to_float(__pack_normal(__sqrt_of(__unpack(a, p), p), p)) : x;
 }
 
-float half_sin(float x) { return sin(x); }
-float half_cos(float x) { return cos(x); }
+// Relaxed math does not loosen the bound of these two.
+float half_sin(float x) {
+    return __to_float(__sin(as_uint(x), __reduce_single(as_uint(x)), FLT_MANT_DIG));
+}
+
+float half_cos(float x) {
+    return __to_float(__cos(as_uint(x), __reduce_single(as_uint(x)), FLT_MANT_DIG));
+}
+
 float half_tan(float x) { return tan(x); }
 float half_exp(float x) { return exp(x); }
 float half_exp2(float x) { return exp2(x); }
@@ -42,7 +49,7 @@ float half_rsqrt(float x) { return rsqrt(x); }
 
 float native_sin(float x) { return __to_float(__sin(as_uint(x), __quick_angle(x), FLT_MANT_DIG)); }
 float native_cos(float x) { return __to_float(__cos(as_uint(x), __quick_angle(x), FLT_MANT_DIG)); }
-float native_tan(float x) { return __to_float(__tan(as_uint(x), __quick_angle(x), FLT_MANT_DIG)); }
+float native_tan(float x) { return tan(x); }
 float native_divide(float x, float y) { return half_divide(x, y); }
 float native_recip(float x) { return half_recip(x); }
 float native_sqrt(float x) { return half_sqrt(x); }

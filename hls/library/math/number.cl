@@ -55,7 +55,8 @@ __number __normalize(__number x, int w) {
 __number __unpack(ulong x, int p) {
     int biased = __biased_exponent(x, p);
     ulong significand = __field(x, 0, p - 1) | (ulong)(biased != 0) << (p - 1);
-    __number y = __make_number(significand, max(biased, 1) + 1 - __bias(p), __is_negative(x, p));
+    int exponent = (biased | biased == 0) + (1 - __bias(p));
+    __number y = __make_number(significand, exponent, __is_negative(x, p));
     return __resize(__normalize(y, p), p, __working(p));
 }
 
@@ -67,14 +68,14 @@ __number __unpack_normal(ulong x, int p) {
 
 // Rounds a significand of p + 1 bits, halves upward. A carry runs on into the exponent.
 ulong __encode(ulong significand, int biased, int p) {
-    ulong exponent = __field(biased, 0, __exponent_bits(p));
+    ulong exponent = biased >> 31 ? 0 : __field(biased, 0, __exponent_bits(p));
     return __magnitude((exponent << p | __field(significand, 0, p)) + 1 >> 1, p);
 }
 
 ulong __pack(__number x, int p) {
     int biased = x.exponent - 1 + __bias(p);
     ulong kept = __shift_right(__rescale(x.significand, __working(p), p + 1), 1 - biased, p + 1);
-    ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, max(biased, 0), p);
+    ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, biased, p);
     return __with_sign(magnitude, x.negative, p);
 }
 

@@ -1,35 +1,39 @@
 // Exact remainders. With x = a 2^d and y = m in units of y's last bit, a 2^d modulo m comes from
-// modular exponentiation: four squarings for float and six for double, whatever d is.
+// modular exponentiation: three squarings for float and five for double, whatever d is.
 
-// A residue of a b (twice that if `doubled`) modulo m, within about m / 2 of zero. The quotient
-// is only estimated, from m's reciprocal, so a b must stay below 2^p m.
-long __modular_product(ulong a, ulong b, bool doubled, ulong m, ulong reciprocal, int p) {
-    int w = __wide(p);
-    ulong product = __product(a << (w - p), b << (w - p), w);
-    ulong ratio = __product(product, __rescale(reciprocal, __working(p), w), w);
-    ulong quotient = (ratio >> (w - p - 3) >> !doubled) + 1 >> 1;
-    ulong residue = (a * b << doubled) - quotient * m;
+// A residue modulo m that lies within about m / 2 of zero, from the low bits of the dividend and
+// an estimate of twice the quotient.
+long __residue(ulong dividend, ulong twice_quotient, ulong m, int p) {
+    ulong residue = dividend - (twice_quotient + 1 >> 1) * m;
     return (long)(residue << (63 - p)) >> (63 - p);
 }
 
 ulong __residue_size(long residue, int p) {
-    return __field(residue < 0 ? -residue : residue, 0, p);
+    return __field(residue >> 63 ? -residue : residue, 0, p);
+}
+
+// The residue of a b, or of twice that. The estimate is good enough while a b < 2^p m.
+long __modular_product(ulong a, ulong b, bool doubled, ulong m, ulong reciprocal, int p) {
+    int w = __wide(p);
+    ulong top = 2 * p <= 64 ? a * b >> (2 * p - w) : __product(a << (w - p), b << (w - p), w);
+    ulong ratio = __product(top, __rescale(reciprocal, __working(p), w), w);
+    return __residue(a * b << doubled, ratio >> (w - p - 3) >> !doubled, m, p);
 }
 
 // a 2^distance modulo m, where a and m have p bits and m is the significand of y.
 ulong __shifted_modulo(ulong a, int distance, __number y, int p) {
-    ulong m = __rescale(y.significand, __working(p), p);
-    ulong reciprocal = __reciprocal(y, p).significand;
-    int squarings = p == FLT_MANT_DIG ? 4 : 6;
-    long power = 1L << min(distance >> squarings, p - 2);
+    int w = __working(p), squarings = p == FLT_MANT_DIG ? 3 : 5, start = distance >> squarings;
+    ulong m = __rescale(y.significand, w, p), reciprocal = __reciprocal(y, p).significand;
+    ulong estimate = __shift_right(reciprocal, w + p - 2 - start, w);
+    long power = __residue(__shift(1, start, 1), estimate, m, p);
 #pragma unroll
     for (int bit = squarings - 1; bit >= 0; bit--) {
         ulong size = __residue_size(power, p);
         power = __modular_product(size, size, __bit(distance, bit), m, reciprocal, p);
     }
     long residue = __modular_product(a, __residue_size(power, p), false, m, reciprocal, p);
-    residue = power < 0 ? -residue : residue;
-    return __field(residue < 0 ? residue + m : residue, 0, p);
+    residue = power >> 63 ? -residue : residue;
+    return __field(residue >> 63 ? residue + m : residue, 0, p);
 }
 
 // The remainder after a quotient that is truncated, or rounded to nearest if any of its low
@@ -39,8 +43,8 @@ ulong __remainder(ulong x_bits, ulong y_bits, int quotient_bits, int *quotient, 
     ulong a = __rescale(x.significand, __working(p), p);
     ulong m = __rescale(y.significand, __working(p), p);
     int distance = x.exponent - y.exponent;
-    // With a quotient of fewer bits, the steps start from the remainder of x itself.
     ulong rest = __shifted_modulo(a, max(distance - quotient_bits, 0), y, p);
+    // A short quotient starts with the bit that reducing a itself took away.
     uint low = distance >= 0 && distance < quotient_bits && a >= m;
 #pragma unroll
     for (int step = 0; step < quotient_bits; step++) {

@@ -8,6 +8,7 @@ from clweave.hls.frontend import translate
 from clweave.hls.interpreter import interpret
 from clweave.hls.launch import Geometry
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipeline import synthesize
 
 C_TYPES = {
     "float16": "half",
@@ -36,16 +37,29 @@ def kernel_source(name, inputs, outputs):
 
 
 @cache
-def _kernel(source, options):
+def translated(source, options=""):
     return translate(source, "apply.cl", BuildOptions.parse(options)).kernels["apply"]
 
 
-def apply(name, *args, outputs=None, options=""):
+@cache
+def network(source):
+    return synthesize(translated(source), BuildOptions())
+
+
+def optimized(source, options):
+    """The kernel as the last pass leaves it, with every integer narrowed."""
+    stages = []
+    kernel = translated(source, options)
+    synthesize(kernel, BuildOptions.parse(options), lambda _, stage: stages.append(stage))
+    return stages[-1]
+
+
+def apply(name, *args, outputs=None, options="", compiled=translated):
     """The function's results; a list of them if `outputs` gives their types."""
     results = [np.zeros(len(args[0]), t) for t in outputs or [args[0].dtype]]
     source = kernel_source(name, [a.dtype for a in args], [r.dtype for r in results])
     arrays = [*(a.copy() for a in args), *results]
     memory = {k + 1 << 26: array.view(np.uint8) for k, array in enumerate(arrays)}
     values = [address.to_bytes(8, "little") for address in memory]
-    interpret(_kernel(source, options), Geometry((len(args[0]), 1, 1)), values, memory)
+    interpret(compiled(source, options), Geometry((len(args[0]), 1, 1)), values, memory)
     return results if outputs else results[0]

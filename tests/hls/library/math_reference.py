@@ -186,8 +186,8 @@ def special_arguments(parameters, dtype):
 
 def spread(rng, dtype, count, span=(-4, 4)):
     """Equal shares of: any encoding, subnormals, the span, moderate exponents, the range of exp2,
-    and numbers just beside a multiple of 1/4."""
-    info, share = np.finfo(dtype), count // 6
+    numbers just beside a multiple of 1/4, and those beside the ends of a table's segments."""
+    info, share = np.finfo(dtype), count // 7
     signs = rng.choice([-1, 1], share)
     parts = [
         from_bits(rng.integers(0, 2**64, share, np.uint64), dtype),
@@ -196,6 +196,8 @@ def spread(rng, dtype, count, span=(-4, 4)):
         signs * 2 ** rng.uniform(-info.nmant - 4, info.nmant + 4, share),
         rng.uniform(-1.2, 1.2, share) * info.maxexp * rng.choice([0.17, 0.3, 0.7, 1], share),
         rng.integers(-8, 9, share) / 4 + signs * 2 ** rng.uniform(-info.nmant - 2, -2, share),
+        np.ldexp(signs * rng.integers(1, 1024, share), rng.integers(-12, -3, share))
+        * (1 + info.eps * rng.integers(-2, 3, share)),
     ]
     return rng.permutation(np.concatenate([part.astype(dtype) for part in parts]))
 

@@ -97,7 +97,7 @@ def test_lgamma_r(dtype):
 def test_native_forms(name):
     function = HALF_FUNCTIONS[f"half_{name}"]
     args = special_arguments(function.parameters, np.float32)
-    if name in ("sin", "cos", "tan"):
+    if name in ("sin", "cos"):
         args = [args[0][~np.isfinite(args[0]) | (abs(args[0]) < 4)]]
     assert worst_error(name, function, args, apply(f"native_{name}", *args))[0] <= 2
 

@@ -24,7 +24,7 @@ def operands(dtype, count=6000):
     x, y = spread(rng, dtype, count), spread(rng, dtype, count)
     x[::7] = rng.integers(-600, 600, len(x[::7])) / 4
     y[::14] = rng.integers(-9, 9, len(y[::14])) / 2
-    x[1::5] = (y * np.rint(2 ** rng.uniform(0, 11, count)) / 2)[1::5]
+    x[1::5] = (y * np.rint(2 ** rng.uniform(0, 11, len(y))) / 2)[1::5]
     x[2::25] = info.max * rng.random(len(x[2::25]))
     return [np.r_[a, b] for a, b in zip(special_arguments("xx", dtype), (x, y), strict=True)]
 
