@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import identifier
 from clweave.hdl.memory.axi import Axi4
-from clweave.hls.manifest import AXES, GEOMETRY, POINTER_BYTES, WORD_BYTES, Manifest
+from clweave.hls.manifest import AXES, GEOMETRY, WORD_BYTES, Manifest
 
 OKAY, SLVERR = 0b00, 0b10
 
@@ -46,7 +46,7 @@ def argument_ports(interface: Any, manifest: Manifest) -> list[Signal]:
 
 def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Member]:
     arguments = {
-        argument_name(manifest, i): flow(8 * (slot.size if slot.space is None else POINTER_BYTES))
+        argument_name(manifest, i): flow(8 * slot.size)
         for i, slot in enumerate(manifest.arguments)
     }
     return arguments | {"work_dim": flow(32)} | {name: flow(32).array(3) for name in GEOMETRY}
@@ -55,7 +55,7 @@ def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Me
 def datapath_signature(manifest: Manifest) -> wiring.Signature:
     """The members of a datapath.
 
-    1. The inputs are the arguments (see `argument_ports`; a local pointer's is 0), `work_dim`,
+    1. The inputs are the arguments (see `argument_ports`; a local pointer's is its size), `work_dim`,
        and three each of `global_size`, `local_size`, `num_groups` and `global_offset`. They are
        constant while the kernel runs, and from at least two cycles before.
     2. The `sync` domain is in reset whenever the kernel is not running, for at least two cycles
@@ -189,7 +189,7 @@ class Control(wiring.Component):
         manifest = self._manifest
         arguments = zip(manifest.arguments, argument_ports(self, manifest), strict=True)
         return [
-            *((slot.offset, port) for slot, port in arguments if slot.offset is not None),
+            *((slot.offset, port) for slot, port in arguments),
             (manifest.register("work_dim").offset, self.work_dim),
             *(
                 (manifest.register(f"{name}_{axis}").offset, getattr(self, name)[i])

@@ -59,7 +59,7 @@ class Register:
 class ArgumentSlot:
     """A kernel argument, and the `size` bytes of registers at `offset` that hold it.
 
-    `space` is None for one passed by value. A local pointer has no register, and may be given up
+    `space` is None for one passed by value. A local pointer's register holds its size, of up
     to `capacity` bytes. `element_size` counts the bytes of the value, or of one element behind a
     pointer, and `dtype` is the NumPy name of its scalars. `written` is false if the kernel
     cannot store through it.
@@ -68,7 +68,7 @@ class ArgumentSlot:
     name: str
     type: str
     space: Space | None
-    offset: int | None
+    offset: int
     size: int
     element_size: int
     dtype: str | None
@@ -237,13 +237,13 @@ def _lay_out_arguments(
     slots, offset = [], ARGUMENTS_OFFSET
     for argument in kernel.arguments:
         local = argument.space is Space.LOCAL
-        size = argument.size if argument.space is None else 0 if local else POINTER_BYTES
+        size = argument.size if argument.space is None else POINTER_BYTES
         slots.append(
             ArgumentSlot(
                 name=argument.name,
                 type=argument.type_name,
                 space=argument.space,
-                offset=None if local else offset,
+                offset=offset,
                 size=size,
                 element_size=argument.size,
                 dtype=argument.dtype,

@@ -83,7 +83,7 @@ def _check_launch(manifest: Manifest, values: Sequence[bytes], memory: Memory) -
         )
     limit = 1 << manifest.ports.memory_address
     for slot, value in zip(manifest.arguments, values, strict=True):
-        if slot.offset is not None and len(value) != slot.size:
+        if len(value) != slot.size:
             raise ValueError(f"argument '{slot.name}' takes {slot.size} bytes, not {len(value)}")
         address = int.from_bytes(value, "little")
         if slot.is_buffer and (address % manifest.pointer_alignment or address >= limit):
@@ -100,9 +100,8 @@ def _parameter_words(
     manifest: Manifest, geometry: Geometry, values: Sequence[bytes]
 ) -> Iterator[tuple[int, int]]:
     for slot, value in zip(manifest.arguments, values, strict=True):
-        if slot.offset is not None:
-            for byte in range(0, slot.size, WORD_BYTES):
-                yield slot.offset + byte, int.from_bytes(value[byte : byte + WORD_BYTES], "little")
+        for byte in range(0, slot.size, WORD_BYTES):
+            yield slot.offset + byte, int.from_bytes(value[byte : byte + WORD_BYTES], "little")
     yield manifest.register("work_dim").offset, geometry.work_dim
     for name in GEOMETRY:
         for axis, size in zip(AXES, getattr(geometry, name), strict=True):
