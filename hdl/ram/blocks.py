@@ -38,7 +38,8 @@ class WriteBus:
 
     def writes(self, grain: Region) -> Value:
         strobe = self._part(self.strobe, self.grains, grain)
-        return strobe & lies_in(self.address, grain, ~self.grains[0].mask)
+        # A block may hold just a part of a grain, which the address says nothing about.
+        return strobe & lies_in(self.address, grain, ~self.grains[0].mask & -self.grain_size)
 
     @staticmethod
     def _part(word: Value, parts: Sequence[Region], inner: Region) -> Value:

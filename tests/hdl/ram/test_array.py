@@ -33,12 +33,21 @@ def test_random_plans_match_an_array_of_bytes(seed):
     [
         Ram(64, (load(),)),
         Ram(4, (store(), atomic(), load())),
+        Ram(256, (store(16), load(4, 12, 8), load(1, 5, 1), load(32, 64, 64))),
         Ram(256, (store(64), store(1), atomic("add", 4), atomic("smin", 8), load(16))),
         Ram(256, (store(16), *(store(4, 12, 4 * k) for k in range(4)), load(16), load(2))),
         Ram(256, (store(), atomic("xor", 4, 128, 0), store(4, 128, 128), load())),
         Ram(4096, (*[store()] * 3, *[load()] * 4, load(8), load(1)), bram_budget=4),
     ],
-    ids=["unwritten", "scalar", "wide-beside-atomics", "across-banks", "half-atomic", "shared"],
+    ids=[
+        "unwritten",
+        "scalar",
+        "lanes",
+        "wide-beside-atomics",
+        "across-banks",
+        "half-atomic",
+        "shared",
+    ],
 )
 def test_awkward_plans_match_an_array_of_bytes(ram):
     check_random_program(ram, 1, 300, stalls=0.1)
