@@ -10,6 +10,7 @@ from clweave.cli.errors import Failure, UsageError
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.frontend.source import MAX_SOURCE_BYTES
 from clweave.hls.options import BuildOptions
+from clweave.host.progress import Spinner
 
 if TYPE_CHECKING:
     from clweave.hls.ir.nodes import Kernel
@@ -45,7 +46,10 @@ def translate_file(file: str, options: BuildOptions) -> dict[str, Kernel]:
     """Run the front end, and print its warnings."""
     from clweave.hls.frontend import translate
 
-    translation = translate(read_source(file), file, options)
+    source = read_source(file)
+    with Spinner(file) as spinner:
+        spinner.show_if_slow("compiling")
+        translation = translate(source, file, options)
     _print_all(options.filter_warnings(translation.warnings))
     return translation.kernels
 
@@ -59,7 +63,9 @@ def synthesize_kernels(kernels: Iterable[Kernel], options: BuildOptions) -> list
     errors: list[Diagnostic] = []
     for kernel in kernels:
         try:
-            network = synthesize(kernel, options)
+            with Spinner(kernel.name) as spinner:
+                spinner.show_if_slow("scheduling")
+                network = synthesize(kernel, options)
             warnings += options.filter_warnings(network.warnings)
             networks.append(network)
         except CompileError as error:

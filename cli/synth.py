@@ -24,15 +24,14 @@ def execute(arguments: Namespace) -> None:
 
 def generate(file: str, kernel: str | None, options: BuildOptions) -> list[tuple[Manifest, str]]:
     """The manifest and the Verilog of one kernel, or of all."""
+    kernels = translate_file(file, options)
+    chosen = [kernels[name] for name in select_kernels(file, kernels, kernel)]
+    networks = synthesize_kernels(chosen, options)
+
+    from clweave.hdl.verilog import generate_verilog
+
+    designs = []
     with Spinner(file) as spinner:
-        spinner.show("compiling")
-        kernels = translate_file(file, options)
-        chosen = [kernels[name] for name in select_kernels(file, kernels, kernel)]
-        networks = synthesize_kernels(chosen, options)
-
-        from clweave.hdl.verilog import generate_verilog
-
-        designs = []
         for network in networks:
             spinner.show(f"generating Verilog for {network.manifest.kernel}")
             designs.append((network.manifest, generate_verilog(network, spinner.show)))
@@ -47,9 +46,7 @@ def summary(manifest: Manifest, folder: Path) -> str:
     stem, area = folder / manifest.kernel, manifest.area
     lines = [f"{manifest.kernel}: wrote {stem}.v and {stem}.json"]
     for loop in manifest.loops:
-        threads = f", {loop.threads} threads" if loop.threads > 1 else ""
-        reason = f" ({loop.reason})" if loop.reason else ""
-        lines.append(f"  loop at {loop.file}:{loop.line}: II {loop.ii}{threads}{reason}")
+        lines.append(f"  loop at {loop.file}:{loop.line}: II {loop.ii}; {loop.reason}")
     if not manifest.loops:
         lines.append("  no loops")
     lines.append(

@@ -55,9 +55,9 @@ class Executable:
         }
         device, encoded = queue.device.name, list(map(_encode, values))
         try:
+            may_alias = self._aliases(device, values, memory) or self.options.may_alias
+            loaded = self._load(device, may_alias)
             with Spinner(self.kernel.name) as spinner:
-                may_alias = self._aliases(device, values, memory) or self.options.may_alias
-                loaded = self._load(device, may_alias, spinner)
                 spinner.show_if_slow(f"running on {device}")
                 began = time.perf_counter_ns()
                 cycles = loaded.launch(geometry, encoded, memory, timeout=timeout, wave=wave)
@@ -92,12 +92,15 @@ class Executable:
         entry = cached("manifest", [self._key, str(self.options), source_digest()], build)
         return Manifest.from_json((entry / "manifest.json").read_bytes())
 
-    def _load(self, device: str, may_alias: bool, spinner: Spinner) -> LoadedKernel:
+    def _load(self, device: str, may_alias: bool) -> LoadedKernel:
         settings = Settings.from_environment()
         variant = device, may_alias, settings
         if variant not in self._loaded:
             options = replace(self.options, may_alias=may_alias)
-            loaded = load_kernel(device, self.kernel, options, self._key, settings, spinner.show)
+            with Spinner("clweave") as spinner:
+                loaded = load_kernel(
+                    device, self.kernel, options, self._key, settings, spinner.show
+                )
             self._warn(options.filter_warnings(loaded.warnings))
             self._loaded[variant] = loaded
         return self._loaded[variant]
