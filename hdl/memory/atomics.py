@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from amaranth.hdl import Const, Value
+from amaranth.hdl import Cat, Const, Mux, Value
 
 from clweave.hls.ir.nodes import AtomicKind
 
@@ -32,5 +32,11 @@ def atomic_update(
     if kind == "cmpxchg":
         return None, old == expected
     if kind in ("smin", "smax"):
-        old, operand = old.as_signed(), operand.as_signed()
-    return None, operand < old if kind in ("smin", "umin") else old < operand
+        old, operand = (Cat(value[:-1], ~value[-1]) for value in (old, operand))
+    return None, _below(operand, old) if kind in ("smin", "umin") else _below(old, operand)
+
+
+def _below(a: Value, b: Value) -> Value:
+    """Unsigned `a < b` from the borrows of its halves, since one long carry chain is too slow."""
+    half = len(a) // 2
+    return Mux((a[:half] - b[:half])[-1], ~(b[half:] - a[half:])[-1], (a[half:] - b[half:])[-1])

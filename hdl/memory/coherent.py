@@ -141,7 +141,6 @@ class CoherentUnit(wiring.Component):
             answers.head.ready.eq(adapter.answers.ready & owed.head.valid & oldest.enable),
         ]
         if port.kind == "atomic":
-            assert port.align >= port.size, "atomics are naturally aligned"
             request, copies = adapter.port.request.payload, ring.word // port.size
             whole = Const(-1, port.size // ring.granule).as_unsigned()
             m.d.comb += [

@@ -10,11 +10,16 @@ from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.target import Target
 
 MAX_BURST_BEATS = 8
+_LOAD_TOKENS = 64
+_STORE_TOKENS = 4
 
 
 @dataclass(frozen=True)
 class Port:
-    """One access of `size` bytes (1 to 128) whose address is a multiple of `align`."""
+    """One access of `size` bytes (1 to 128) whose address is a multiple of `align`.
+
+    An atomic has 4 or 8 bytes and, as OpenCL demands, lies at a multiple of its size.
+    """
 
     kind: Literal["load", "store", "atomic"]
     size: int
@@ -48,6 +53,8 @@ def _power_of_two_from(count: int) -> int:
 
 def straddles(port: Port, target: Target) -> bool:
     """Whether an access may touch more than one word, so that it has to be taken apart."""
+    if port.kind == "atomic":
+        return False
     return _power_of_two_from(port.size) > min(port.align, _widest_word(target))
 
 
@@ -98,21 +105,19 @@ def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
     return Ring(slots, window, line, word, granule, target.beat_bytes)
 
 
-_LOAD_TOKENS = 64
+def port_latency(unit: MemoryUnit, index: int | None = None) -> int:
+    """The tokens in flight that keep port `index`, or any, at one a cycle on reference memory."""
+    return _STORE_TOKENS if _only_stores(unit, index) else _LOAD_TOKENS
 
 
-def port_latency(unit: MemoryUnit) -> int:
-    """The tokens in flight that keep a port at one a cycle on the reference memory."""
-    if all(port.kind == "store" for port in unit.ports):
-        return 4
-    return _LOAD_TOKENS
+def hit_latency(unit: MemoryUnit, index: int | None = None) -> int:
+    """Cycles from an accepted request to its response, for one word of a line that is at hand."""
+    return 1 if _only_stores(unit, index) else {"stream": 4, "cache": 7, "coherent": 9}[unit.kind]
 
 
-def hit_latency(unit: MemoryUnit) -> int:
-    """Cycles from a request to its response if its line is at hand and it lies in one word."""
-    if all(port.kind == "store" for port in unit.ports):
-        return 1
-    return {"stream": 4, "cache": 7, "coherent": 9}[unit.kind]
+def _only_stores(unit: MemoryUnit, index: int | None) -> bool:
+    ports = unit.ports if index is None else [unit.ports[index]]
+    return all(port.kind == "store" for port in ports)
 
 
 class Area(NamedTuple):

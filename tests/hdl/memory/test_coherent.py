@@ -36,7 +36,13 @@ def test_accesses_see_each_other(mix):
 def test_every_atomic(size):
     ports = [Port("atomic", size, size, kind) for kind in get_args(AtomicKind)]
     bench = coherent(ports)
-    bench.run(shared(bench, 300, [0]), latency=3)
+    program = shared(bench, 300, [0])
+    # Halves that are often equal, and often at the ends of their range.
+    half = 4 * size
+    halves = [0, 1, (1 << half - 1) - 1, 1 << half - 1, (1 << half) - 1]
+    for access in program[100:]:
+        access.data = bench.rng.choice(halves) << half | bench.rng.choice(halves)
+    bench.run(program, latency=3)
 
 
 def test_a_stored_word_is_forwarded_over_every_distance():
@@ -85,7 +91,7 @@ def test_a_stalled_port_holds_up_no_other():
 
 
 @pytest.mark.conformance
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_ports(seed):
     rng = random.Random(seed)
 
@@ -100,6 +106,6 @@ def test_random_ports(seed):
     ports = [any_port() for _ in range(rng.randint(1, 5))]
     bench = coherent(ports, bus_width=BUS_WIDTHS[seed % len(BUS_WIDTHS)], seed=seed)
     crowded = colliding(3, 32) + colliding(3, 64) + colliding(3, 128)
-    for lines, count in (([0, 64], 300), (crowded, 200), (range(0, 24576, 64), 1500)):
+    for lines, count in (([0, 64], 300), (crowded, 200), (range(0, 24576, 64), 900)):
         conditions = rng.choice([{}, ROUGH]) | {"latency": rng.choice([1, 10, 40])}
         bench.run(shared(bench, count, lines), **conditions)

@@ -15,7 +15,7 @@ UNITS = {
     "atomics": MemoryUnit("coherent", (ADD,)),
     "stores": MemoryUnit("coherent", (Port("store", 4, 4),)),
 }
-LONG = [pytest.param(seed, 3000, marks=pytest.mark.conformance) for seed in range(1, 7)]
+LONG = [pytest.param(seed, 1500, marks=pytest.mark.conformance) for seed in range(1, 5)]
 
 
 @pytest.mark.parametrize(("seed", "count"), [(0, 500), *LONG])

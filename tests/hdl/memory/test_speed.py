@@ -35,11 +35,14 @@ def test_a_repeated_load_across_two_words_takes_one_cycle_each():
     assert cycles_lost([unit("stream", 12)], [24] * 100) == 0
 
 
-@pytest.mark.parametrize("each", [unit("stream"), unit("cache"), unit("coalescer"), COHERENT])
-def test_hit_latency(each):
-    program = [Access(0, 0), Access(0, 4)]
+@pytest.mark.parametrize(
+    ("each", "port"),
+    [(unit("stream"), 0), (unit("cache"), 0), (unit("coalescer"), 0), (COHERENT, 0), (COHERENT, 1)],
+)
+def test_hit_latency(each, port):
+    program = [Access(port, 0), Access(port, 4)]
     launch([each], program, tokens=1)
-    assert program[1].answered - program[1].accepted == hit_latency(each)
+    assert program[1].answered - program[1].accepted == hit_latency(each, port)
 
 
 def test_two_wide_streams_fill_the_bus():

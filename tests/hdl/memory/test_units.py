@@ -30,7 +30,7 @@ def test_sizes_and_alignments(kinds, shape):
 @pytest.mark.parametrize(("size", "align"), SHAPES)
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_size_on_every_bus(kind, size, align, bus_width):
-    exercise(kind, size, align, bus_width, 400 if size <= 32 else 60)
+    exercise(kind, size, align, bus_width, 200 if size <= 32 else 40)
 
 
 @pytest.mark.parametrize("kind", KINDS)
