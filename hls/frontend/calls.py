@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
 from pycparser import c_ast
 
+from clweave.hls.diagnostics import CompileError
 from clweave.hls.frontend import expressions, functions
 from clweave.hls.frontend.builtins import catalog
-from clweave.hls.frontend.builtins.overloads import Overload, call_best, is_viable
+from clweave.hls.frontend.builtins.overloads import Overload, call_best, fits_without_loss
 from clweave.hls.frontend.c_types import Operand
 from clweave.hls.frontend.context import Context, suggestion
 from clweave.hls.frontend.symbols import Function, Node
@@ -16,7 +18,7 @@ from clweave.hls.frontend.unsupported import explain_unsupported
 
 
 def lower_call(cx: Context, node: Node) -> Operand:
-    """A user's function hides a built-in of the same name, for the arguments that it takes."""
+    """A user's function hides a built-in of the same name, unless only the built-in fits."""
     if not isinstance(node.name, c_ast.ID):
         cx.fail("only a function can be called, by its name: OpenCL C has no function pointers")
     name, nodes = node.name.name, getattr(node.args, "exprs", [])
@@ -26,12 +28,15 @@ def lower_call(cx: Context, node: Node) -> Operand:
     builtin = catalog.find(cx, name)
     if not own and builtin is None:
         cx.fail(_explain_unknown(cx, name))
-    overloads = [_overload(function) for function in own or ()]
     if own and len(own) == 1 and builtin is None:
         return _call_only(cx, own[0], nodes)
     arguments = [expressions.value_of(cx, each) for each in nodes]
-    if builtin and not any(is_viable(overload, arguments) for overload in overloads):
+    if builtin and not own:
         return builtin(cx, arguments)
+    overloads = [_overload(function) for function in own or ()]
+    if builtin and not any(fits_without_loss(overload, arguments) for overload in overloads):
+        with suppress(CompileError):
+            return builtin(cx, arguments)
     return call_best(name, overloads, cx, arguments)
 
 

@@ -27,13 +27,18 @@ from clweave.hls.options import BuildOptions
 
 @dataclass
 class Unit:
-    """What lasts for a whole translation."""
+    """What lasts for a whole translation.
+
+    Checks fill `addressed` with the declarations of variables that must be in memory, and
+    `vector_logic` with each `&&` or `||` that has a vector on its right and so does not branch.
+    """
 
     options: BuildOptions
     diagnostics: list[Diagnostic] = field(default_factory=list)
     library: Scope = field(default_factory=Scope)
     functions: list[Function] = field(default_factory=list)
     addressed: set[Node] = field(default_factory=set)
+    vector_logic: set[Node] = field(default_factory=set)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
 
 
@@ -115,8 +120,11 @@ class Context:
         try:
             yield
         except CompileError:
-            if name:
-                self.scope.names.setdefault(name, Broken())
+            known = self.scope.names.get(name) if name else None
+            if name and (
+                known is None or (isinstance(known, Variable) and not known.type.complete)
+            ):
+                self.scope.names[name] = Broken()
             raise
 
     def find(self, name: str) -> Symbol | None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import declarators, expressions, functions, initializers, places
+from clweave.hls.frontend import declarators, expressions, functions, initializers, memory, places
 from clweave.hls.frontend.c_types import Array, CType, Operand, Qualifiers, Record
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.symbols import Node, Variable
-from clweave.hls.ir.nodes import Storage
+from clweave.hls.ir.nodes import Const, Storage
 from clweave.hls.ir.types import Space
 
 
@@ -33,8 +33,33 @@ def declare(cx: Context, node: Node) -> None:
 
 def bind(cx: Context, variable: Variable, operand: Operand) -> None:
     """Declare a parameter with its value."""
+    cx.define(variable.name, variable, variable.node)
     _allocate(cx, variable)
     places.store(cx, places.of_variable(cx, variable), operand)
+
+
+def declare_literal(cx: Context, node: Node) -> places.Place:
+    """A compound literal is a variable without a name, which lasts to the end of its block."""
+    type, qualifiers = declarators.resolve(cx, node.type)
+    if not isinstance(type, Array):
+        declarators.require_complete(cx, type, "this literal")
+    contents = initializers.evaluate(cx, type, node.init)
+    qualifiers = replace(qualifiers, space=Space.PRIVATE, const=qualifiers.const or not cx.frame)
+    variable = Variable("literal", contents.type, qualifiers, node)
+    cx.scope.names[f"literal {id(node)}"] = variable
+    _allocate(cx, variable)
+    _initialise(cx, variable, contents)
+    return places.of_variable(cx, variable)
+
+
+def materialise(cx: Context, variable: Variable) -> places.Place:
+    """A private copy of a constant that holds addresses."""
+    with cx.block_scope(variable.deferred):
+        contents = initializers.evaluate(cx, variable.type, variable.node.init)
+    storage = _storage(cx, variable, Space.PRIVATE)
+    place = places.of_storage(cx, storage, variable.type, variable.qualifiers)
+    contents.store(cx, place)
+    return place
 
 
 def _declare_typedef(cx: Context, node: Node) -> None:
@@ -106,30 +131,36 @@ def _declare_constant(cx: Context, variable: Variable) -> None:
         cx.fail(f"the constant '{node.name}' needs an initialiser")
     with cx.paths.unreachable():
         contents = initializers.evaluate(cx, variable.type, node.init)
-    if not contents.is_constant:
-        cx.fail(f"the initialiser of '{node.name}' must be made of constant numbers", node.init)
-    variable.type = contents.type
-    storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+    values = (value for _, operand in contents.parts for value in operand.values)
+    if not all(isinstance(value, Const) or memory.place_in_table(value) for value in values):
+        cx.fail(f"the initialiser of '{node.name}' must be constant", node.init)
     earlier = cx.scope.names.get(node.name)
     if isinstance(earlier, Variable) and earlier.external:
-        earlier.type, earlier.storage, earlier.external = variable.type, storage, False
+        variable = earlier
     else:
-        variable.storage = storage
         cx.define(node.name, variable)
+    variable.type, variable.node, variable.external = contents.type, node, False
+    if contents.is_constant:
+        variable.storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+    else:
+        variable.deferred = cx.scope.snapshot()
 
 
 def _declare_private(cx: Context, variable: Variable) -> None:
-    """A variable is in scope in its own initialiser, unless that is what completes its type."""
-    node, const = variable.node, variable.qualifiers.const and not variable.qualifiers.volatile
-    early = variable.type.complete
-    if early:
-        _allocate(cx, variable)
-    if node.init is None:
-        return
-    contents = initializers.evaluate(cx, variable.type, node.init)
-    if not early:
-        variable.type = contents.type
-        _allocate(cx, variable)
+    """A variable is in scope in its own initialiser."""
+    cx.define(variable.name, variable)
+    _allocate(cx, variable)
+    if variable.node.init is not None:
+        contents = initializers.evaluate(cx, variable.type, variable.node.init)
+        if not variable.type.complete:
+            variable.type = contents.type
+            _allocate(cx, variable)
+        _initialise(cx, variable, contents)
+
+
+def _initialise(cx: Context, variable: Variable, contents: initializers.Contents) -> None:
+    """A `const` array of constants becomes a table."""
+    const = variable.qualifiers.const and not variable.qualifiers.volatile
     place = places.of_variable(cx, variable)
     if isinstance(place, places.InRegisters):
         operand = contents.as_operand(cx)
@@ -142,7 +173,6 @@ def _declare_private(cx: Context, variable: Variable) -> None:
 
 
 def _allocate(cx: Context, variable: Variable) -> None:
-    cx.define(variable.name, variable, variable.node)
     if isinstance(variable.type, Array) or variable.node in cx.unit.addressed:
         variable.storage = _storage(cx, variable, Space.PRIVATE)
     else:

@@ -10,6 +10,7 @@ from pycparser import c_ast
 from clweave.hls.frontend import (
     calls,
     conversions,
+    declarations,
     declarators,
     initializers,
     literals,
@@ -90,7 +91,7 @@ def integer_constant(cx: Context, node: Node, what: str) -> int:
 def _name(cx: Context, node: Node) -> Place | Operand:
     symbol = cx.find(node.name)
     if isinstance(symbol, Variable):
-        return places.of_variable(cx, symbol)
+        return (declarations.materialise if symbol.deferred else places.of_variable)(cx, symbol)
     if isinstance(symbol, Operand):
         return symbol
     if symbol is not None:
@@ -154,7 +155,7 @@ def _binary(cx: Context, node: Node) -> Operand:
     left = value_of(cx, node.left)
     if node.op not in ("&&", "||"):
         return operators.binary(cx, node.op, left, value_of(cx, node.right))
-    if isinstance(left.type, Vector):
+    if isinstance(left.type, Vector) or node in cx.unit.vector_logic:
         return operators.vector_logic(cx, node.op, left, value_of(cx, node.right))
     first = conversions.truth(cx, left)
     holds, fails = cx.paths.split([first])
@@ -162,7 +163,8 @@ def _binary(cx: Context, node: Node) -> Operand:
     right = value_of(cx, node.right)
     cx.paths.current = cx.paths.merge([cx.paths.current, decided])
     if isinstance(right.type, Vector):
-        cx.fail(f"'{node.op}' has a scalar before a vector; cast the scalar to '{right.type}'")
+        cx.unit.vector_logic.add(node)
+        return operators.vector_logic(cx, node.op, left, right)
     both = cx.builder.emit("and" if node.op == "&&" else "or", first, conversions.truth(cx, right))
     return conversions.from_conditions(cx, [both], INT)
 
@@ -242,17 +244,6 @@ def _vector_literal(cx: Context, node: Node) -> Operand:
     return initializers.compose_vector(cx, type, operands)
 
 
-def _compound_literal(cx: Context, node: Node) -> Place | Operand:
-    type, qualifiers = declarators.resolve(cx, node.type)
-    contents = initializers.evaluate(cx, type, node.init)
-    if not isinstance(contents.type, Array) and (cx.checking or node not in cx.unit.addressed):
-        variable = Variable("", contents.type, qualifiers, node, None, contents.as_operand(cx))
-        return places.InRegisters(variable.type, replace(qualifiers, const=True), variable)
-    place = places.temporary(cx, contents.type)
-    contents.store(cx, place)
-    return place
-
-
 def _sequence(cx: Context, node: Node) -> Operand:
     for each in node.exprs[:-1]:
         evaluate(cx, each)
@@ -279,11 +270,11 @@ _RULES: dict[type, Callable[[Context, Node], Place | Operand]] = {
     c_ast.TernaryOp: _conditional,
     c_ast.Cast: _cast,
     VectorLiteral: _vector_literal,
-    c_ast.CompoundLiteral: _compound_literal,
     c_ast.ExprList: _sequence,
     c_ast.Compound: _statement_expression,
     # These modules import this one, and may not be loaded yet.
     c_ast.ArrayRef: lambda cx, node: members.subscript(cx, node),
     c_ast.StructRef: lambda cx, node: members.select(cx, node),
+    c_ast.CompoundLiteral: lambda cx, node: declarations.declare_literal(cx, node),
     c_ast.FuncCall: lambda cx, node: calls.lower_call(cx, node),
 }

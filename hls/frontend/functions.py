@@ -16,7 +16,7 @@ from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, V
 from clweave.hls.ir.types import Space
 
 # Each level of calls can double a kernel, so a short file could otherwise take for ever.
-_MOST_INLINED_CALLS = 50_000
+MOST_INLINED_CALLS = 50_000
 
 
 def describe(cx: Context, node: Node) -> Function:
@@ -92,11 +92,11 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
     if function.in_library:
         return _call_library(cx, tuple(arguments), function)
     cx.inlined += 1
-    if cx.inlined > _MOST_INLINED_CALLS:
+    if cx.inlined > MOST_INLINED_CALLS:
         assert cx.kernel is not None
         raise CompileError.at(
             cx.kernel.location,
-            f"'{cx.kernel.name}' is too large: it inlines more than {_MOST_INLINED_CALLS:,} calls",
+            f"'{cx.kernel.name}' is too large: it inlines more than {MOST_INLINED_CALLS:,} calls",
         )
     return _walk(cx, function, arguments)
 

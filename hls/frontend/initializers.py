@@ -108,10 +108,10 @@ def compose_vector(cx: Context, type: Arithmetic, operands: list[Operand]) -> Op
         if not isinstance(operand.type, Vector):
             operand = conversions.implicit(cx, operand, type.element)
         elif operand.type.element is not type.element:
-            cx.fail(f"a '{operand.type}' cannot be part of a '{type}': the elements differ")
+            cx.fail(f"'{operand.type}' cannot be part of '{type}': the elements differ")
         values += operand.values
     if len(values) != type.length:
-        cx.fail(f"a '{type}' needs {type.length} elements, not {len(values)}")
+        cx.fail(f"'{type}' needs {type.length} elements, not {len(values)}")
     return Operand(type, tuple(values))
 
 

@@ -72,9 +72,7 @@ def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:
     cx.locate(node.coord)
     if not isinstance(type, PointerTo):
         if type in (BOOL, EVENT) or _spelling(node) in _HOST_SIZED:
-            cx.fail(
-                f"a kernel's argument cannot be a '{_spelling(node)}'; use a type such as 'uint'"
-            )
+            cx.fail(f"a kernel's argument cannot be '{_spelling(node)}'; use a type such as 'uint'")
         if _holds_pointer(type):
             cx.fail(f"a kernel's argument cannot hold a pointer, as '{type}' does")
         const = parameter.qualifiers.const

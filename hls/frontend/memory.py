@@ -45,6 +45,19 @@ def alignment_at(align: int, offset: int) -> int:
     return min(align, offset & -offset) if offset else align
 
 
+def place_in_table(pointer: Value) -> tuple[bytes, int] | None:
+    """The contents of a constant table and an offset, if `pointer` is known to be just there."""
+    offset = 0
+    while op := producer(pointer, "offset", "bitcast"):
+        if op.opcode == "offset":
+            if not isinstance(op.args[1], Const):
+                return None
+            offset += op.args[1].signed
+        pointer = op.args[0]
+    source = producer(pointer, "address")
+    return (source.attr.contents, offset) if source and source.attr.contents else None
+
+
 def read(cx: Context, pointer: Value, leaves: Sequence[Leaf], access: Access) -> list[Value] | None:
     """The leaves at `pointer`, or None on an unreachable path unless they are constants."""
     cells = packing.with_padding(leaves)
@@ -85,17 +98,8 @@ def _accesses(
 
 
 def _constants_at(pointer: Value, cells: Sequence[Leaf]) -> list[Value] | None:
-    """The cells' values, if they are at a known place in a constant table."""
-    start = 0
-    while op := producer(pointer, "offset", "bitcast"):
-        if op.opcode == "offset":
-            if not isinstance(op.args[1], Const):
-                return None
-            start += op.args[1].signed
-        pointer = op.args[0]
-    source = producer(pointer, "address")
-    contents = source.attr.contents if source else None
-    if contents is None or not cells or not 0 <= start <= len(contents) - cells[-1].end:
+    contents, start = place_in_table(pointer) or (b"", 0)
+    if not cells or not 0 <= start <= len(contents) - cells[-1].end:
         return None
     return [
         Const(c.type, int.from_bytes(contents[start + c.offset : start + c.end], "little"))

@@ -92,8 +92,8 @@ def vector_logic(cx: Context, operator: str, left: Operand, right: Operand) -> O
 def balanced_type(cx: Context, operator: str, left: Operand, right: Operand) -> Arithmetic:
     """The type that two operands are converted to.
 
-    A scalar beside a vector takes its element type, and may not be wider than that. Constants
-    may, so that `v * 0.5` works as it does on devices without `double`.
+    A scalar beside a vector takes its element type, and may not be wider than that. A constant
+    may if it fits, so that `v * 0.5` works as it does on devices without `double`.
     """
     first, second = left.type, right.type
     if not isinstance(first, Arithmetic) or not isinstance(second, Arithmetic):
@@ -106,7 +106,9 @@ def balanced_type(cx: Context, operator: str, left: Operand, right: Operand) -> 
         return first
     wide, narrow, scalar = (first, second, right) if first.length > 1 else (second, first, left)
     wider = narrow.floating == wide.floating and narrow.size > wide.element.size
-    if (narrow.floating and not wide.floating) or (wider and not scalar.is_constant):
+    limit = 1 << wide.element.ir.width
+    small = scalar.is_constant and -limit // 2 <= (scalar.integer or 0) < limit
+    if (narrow.floating and not wide.floating) or (wider and not small):
         _refuse(cx, operator, left, right, f": cast the scalar to '{wide.element}'")
     return wide
 

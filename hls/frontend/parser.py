@@ -27,6 +27,15 @@ _SPELLINGS = {
     **{"SEMI": "';'", "COMMA": "','", "COLON": "':'", "EQUALS": "'='", "WHILE": "'while'"},
     **{"LPAREN": "'('", "RPAREN": "')'", "LBRACE": "'{'", "RBRACE": "'}'", "RBRACKET": "']'"},
 }
+_REWORDED = {
+    "At end of input": "unexpected end of file",
+    "Invalid declaration": "this declaration has no name",
+    "Invalid multiple types specified": "this declaration names two types; is a ';' missing?",
+    "Invalid struct reference": "expected the name of a member",
+    "Invalid struct/union declaration": "expected a tag or '{' after this",
+    "Invalid typedef": "a typedef cannot have a body",
+}
+_NEW_DECLARATION = ("INLINE", "VOID", "INT", "FLOAT", "STRUCT", "UNION", "ENUM")
 
 
 class VectorLiteral(c_ast.Cast):
@@ -78,9 +87,7 @@ class _Parser(c_parser.CParser):
         if not isinstance(coord, Location):
             token = self._peek() or self._previous()
             coord = token.location if token else NOWHERE
-        if msg == "At end of input":
-            msg = "unexpected end of file"
-        raise CompileError.at(coord, msg[0].lower() + msg[1:])
+        raise CompileError.at(coord, _REWORDED.get(msg) or msg[0].lower() + msg[1:])
 
     def _previous(self) -> Lexeme | None:
         position = min(self._mark(), len(self._lexemes))
@@ -183,6 +190,8 @@ class _Parser(c_parser.CParser):
         if node.decls is not None:
             end = self._mark()
             node.attributes = self._claim(start + 1, start + 2) + self._claim(end, end)
+            if self._peek_type() in _NEW_DECLARATION:
+                self._expected("';'")
         return node
 
     def _parse_enum_specifier(self) -> Node:
@@ -210,9 +219,10 @@ class _Parser(c_parser.CParser):
     def _parse_decl_body_with_spec(self, spec: Any, saw_type: bool) -> list[Node]:
         tagged = isinstance(spec["type"][0], c_ast.Struct | c_ast.Union | c_ast.Enum)
         if not tagged and not self._starts_declarator():
-            token = self._peek()
-            keyword = token and token.type in ("CONST", "INLINE") and self._previous()
-            self._expected("a name", ", which is a keyword" if keyword else "")
+            last = self._previous()
+            if last and last.type in ("CONST", "INLINE"):
+                self._parse_error(f"'{last.value}' is a keyword, not a name", last.location)
+            self._expected("a name")
         return super()._parse_decl_body_with_spec(spec, saw_type)
 
     def _parse_declaration_list(self) -> NoReturn:

@@ -32,7 +32,8 @@ class Variable:
     """It lives in `storage`, or else in the path state under the key `node`.
 
     `constant` is the value of a `const` variable that has a constant one. An `external` variable
-    is declared but not yet defined.
+    is declared but not yet defined. A constant that holds addresses, which a table cannot, is
+    initialised anew at each use, in the scope `deferred`.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Variable:
     storage: Storage | None = None
     constant: Operand | None = None
     external: bool = False
+    deferred: Scope | None = None
 
 
 class Parameter(NamedTuple):

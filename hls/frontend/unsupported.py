@@ -17,9 +17,6 @@ _FEATURES = {
         r"queue_t|clk_event_t|ndrange_(t|[123]D)|enqueue_(kernel|marker)|get_default_queue"
     ),
     "sub-groups are not supported": r"\w*sub_group\w*",
-    "asking for a generic pointer's space is not supported": (
-        "to_(global|local|private)|get_fence"
-    ),
     "the type is reserved in OpenCL C": r"bool(2|3|4|8|16)|quad\d*|complex|imaginary|_Complex",
 }
 

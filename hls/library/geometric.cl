@@ -6,6 +6,18 @@ sgentype dot(gentype p, gentype q) { return __element_sum(p * q); }
 
 sgentype distance(gentype p, gentype q) { return length(p - q); }
 
+#ifdef __FAST_RELAXED_MATH__
+
+sgentype length(gentype p) { return sqrt(dot(p, p)); }
+
+gentype normalize(gentype p)
+{
+    sgentype square = dot(p, p);
+    return square == 0 ? p : p * rsqrt(square);
+}
+
+#else
+
 // The squares must neither overflow nor underflow, so huge and tiny vectors are scaled first.
 sgentype length(gentype p)
 {
@@ -22,8 +34,10 @@ gentype normalize(gentype p)
     if (isinf(largest))
         scaled = select(p * (sgentype)0, sign(p), isinf(p));
     sgentype square = dot(scaled, scaled);
-    return square == 0 ? p : scaled * (1 / sqrt(square));
+    return square == 0 ? p : scaled * rsqrt(square);
 }
+
+#endif
 
 #pragma gentype float float2 float3 float4
 

@@ -24,21 +24,28 @@ bool isunordered(gentype x, gentype y) { return isnan(x) || isnan(y); }
 bool isfinite(gentype x) { return __bit_pattern(fabs(x)) < __bit_pattern((gentype)INFINITY); }
 bool isinf(gentype x) { return __bit_pattern(fabs(x)) == __bit_pattern((gentype)INFINITY); }
 bool isnan(gentype x) { return __bit_pattern(fabs(x)) > __bit_pattern((gentype)INFINITY); }
-bool isnormal(gentype x) { return isfinite(x) && __bit_pattern(fabs(x)) >= __bit_pattern(__least_normal(x)); }
 bool signbit(gentype x) { return (igentype)__bit_pattern(x) < 0; }
+
+bool isnormal(gentype x)
+{
+    return isfinite(x) && __bit_pattern(fabs(x)) >= __bit_pattern(__least_normal(x));
+}
 
 #pragma gentype integers
 
 gentype bitselect(gentype a, gentype b, gentype c) { return a & ~c | b & c; }
 
-half bitselect(half a, half b, half c) { return as_half(bitselect(__bit_pattern(a), __bit_pattern(b), __bit_pattern(c))); }
+half bitselect(half a, half b, half c)
+{
+    return as_half(bitselect(as_ushort(a), as_ushort(b), as_ushort(c)));
+}
 
 float bitselect(float a, float b, float c)
 {
-    return as_float(bitselect(__bit_pattern(a), __bit_pattern(b), __bit_pattern(c)));
+    return as_float(bitselect(as_uint(a), as_uint(b), as_uint(c)));
 }
 
 double bitselect(double a, double b, double c)
 {
-    return as_double(bitselect(__bit_pattern(a), __bit_pattern(b), __bit_pattern(c)));
+    return as_double(bitselect(as_ulong(a), as_ulong(b), as_ulong(c)));
 }

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from clweave.hls.frontend.builtins import arithmetic, atomics, library, vectors, work_items
+from clweave.hls.frontend.builtins import arithmetic, atomics, library, spaces, vectors, work_items
 from clweave.hls.frontend.builtins.definitions import index
 from clweave.hls.frontend.builtins.overloads import Builtin, call_builtin
 from clweave.hls.frontend.context import Context
 
 _SINCE_OPENCL_2 = re.compile(
-    r"ctz|get_(global_linear_id|local_linear_id|enqueued_local_size)"
+    r"ctz|to_(global|local|private)|get_fence|get_(global_linear_id|local_linear_id|enqueued_local_size)"
     r"|work_group_(barrier|all|any|broadcast|(reduce|scan_(in|ex)clusive)_(add|min|max))"
     rf"|{atomics.C11_NAME.pattern}|atomic_work_item_fence"
 )
@@ -23,8 +23,9 @@ def find(cx: Context, name: str) -> Builtin | None:
         needs_opencl_2(name) and not cx.has_opencl_2
     ):
         return None
-    if special := work_items.find(name) or vectors.find(name) or atomics.find(name):
-        return special
+    for module in (work_items, vectors, atomics, spaces):
+        if special := module.find(name):
+            return special
     overloads = [*arithmetic.OVERLOADS.get(name, ()), *library.overloads(cx.unit, name)]
     return partial(call_builtin, name, overloads) if overloads else None
 

@@ -26,7 +26,7 @@ _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _ITEM = re.compile(
     r"""
       ^\#(?:.*\\\n)*.*
-    | ^[A-Za-z_].* (?: (?:\n+\#.*)* \n+[ \t{}].* )*
+    | ^[A-Za-z_].* (?: (?:\n+\#.*+(?<!\\))* \n+[ \t{}].* )*
     """,
     re.MULTILINE | re.VERBOSE,
 )

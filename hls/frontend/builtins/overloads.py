@@ -28,7 +28,7 @@ Builtin = Callable[[Context, list[Operand]], Operand]
 
 # What a conversion costs. Where OpenCL C calls a mix such as `max(i, 1u)` or `fmax(x, 0.0)`
 # ambiguous, these choose the type that C's arithmetic would.
-_PROMOTION, _WIDENING, _NARROWING, _TO_INTEGER, _SPLAT = 1, 2, 20, 40, 100
+_PROMOTION, _WIDENING, _NARROWING, _TO_INTEGER, _SPLAT = 1, 3, 20, 40, 100
 _INTEGER_TO = {FLOAT: 4, DOUBLE: 5, HALF: 6}
 
 
@@ -71,8 +71,9 @@ def call_builtin(
     return Operand(vector(element, length), tuple(values))
 
 
-def is_viable(overload: Overload, arguments: Sequence[Operand]) -> bool:
-    return _total_cost(overload, arguments, 1) is not None
+def fits_without_loss(overload: Overload, arguments: Sequence[Operand]) -> bool:
+    cost = _total_cost(overload, arguments, 1)
+    return cost is not None and cost < _NARROWING
 
 
 def refuse(cx: Context, name: str, arguments: Sequence[Operand], why: str = "") -> NoReturn:

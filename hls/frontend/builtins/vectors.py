@@ -167,7 +167,7 @@ def _select(name: str, cx: Context, arguments: list[Operand]) -> Operand:
     type = vector(type.element, tests.length) if type.length == 1 else type
     sizes_differ = isinstance(tests, Vector) and tests.size != type.size
     if tests.floating or tests.length != type.length or sizes_differ:
-        refuse(cx, name, arguments, f": the condition must be a '{integer_like(type, True)}'")
+        refuse(cx, name, arguments, f": the condition must be of type '{integer_like(type, True)}'")
     decide = conversions.top_bit if isinstance(tests, Vector) else conversions.nonzero
     triples = zip(
         (decide(cx.builder, value) for value in condition.values),
