@@ -28,7 +28,7 @@ _EXTRA_BITS = 3
 
 def add_floats(s: Pipeline, signature: Signature, a: Value, b: Value) -> Value:
     type = signature.result
-    width = type.mantissa + 1 + _EXTRA_BITS
+    width, wide = type.mantissa + 1 + _EXTRA_BITS, is_wide(type)
     x, y = Fields(type, a), Fields(type, b)
     y_sign = ~y.sign if signature.opcode == "fsub" else y.sign
 
@@ -46,18 +46,20 @@ def add_floats(s: Pipeline, signature: Signature, a: Value, b: Value) -> Value:
     s.nan = s.infinite & (s.large[:-1].any() | s.subtract & s.small_exponent.all())
     s.distance = (s.large_exponent - s.small_exponent)[:-1]
     small = Cat(zeros(_EXTRA_BITS), s.small)
-    aligned = shift_right_jam(s, small, saturate(s.distance, width - 1), width, cut_after=2)
+    amount = saturate(s.distance, width - 1)
+    aligned = shift_right_jam(s, small, amount, width, cut_after=2 if wide else None)
     s.addend = invert_if(s.subtract, Cat(aligned, 0))
-    s.advance(is_wide(type))
+    s.advance()
 
     s.total = add_with_carry(Cat(zeros(_EXTRA_BITS), s.large), s.addend, s.subtract)[: width + 1]
-    s.advance()
-
-    s.zero = ~s.total.any()
+    s.advance(wide)
     s.count = leading_zeros(s.total)
+    s.advance(not wide)
+    s.zero = ~s.total.any()
     s.headroom = s.large_exponent - s.count
-    s.advance()
+    s.advance(wide)
 
+    # The shift stops at the scale of the subnormals.
     tiny = s.headroom[-1]
     s.amount = Mux(tiny, s.large_exponent[: len(s.count)], s.count)
     s.exponent = Mux(tiny, 0, s.headroom[:-1])

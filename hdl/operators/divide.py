@@ -18,13 +18,19 @@ def _bring_down(s: Pipeline, count: int) -> None:
     s.unread = s.unread[:-count]
 
 
+def _blend(condition: Value, chosen: Value, other: Value) -> Value:
+    """A multiplexer in gates. Of a true one with constant input bits, synthesis would make a
+    synchronous reset, which is too slow here."""
+    return (other ^ condition.as_signed() & (chosen ^ other))[: len(other)]
+
+
 def _take_digit(s: Pipeline, trials: list[Value], width: int) -> None:
     """Take from `remainder` the largest that fits of one or three rising trial values, keep
     `width` bits, and append the digit to `found`."""
     differences = [s.define("difference", s.remainder - trial) for trial in trials]
     fits = [~difference[-1] for difference in differences]
     kept, *reduced = (value[:width] for value in (s.remainder, *differences))
-    remainder, digit = Mux(fits[0], reduced[0], kept), fits[0]
+    remainder, digit = _blend(fits[0], reduced[0], kept), fits[0]
     if len(trials) == 3:
         remainder = Mux(fits[1], Mux(fits[2], reduced[2], reduced[1]), remainder)
         digit = Cat(Mux(fits[1], fits[2], fits[0]), fits[1])

@@ -15,8 +15,8 @@ from clweave.hls.ir.types import Float
 
 DSP_WIDTH = 18
 ROWS_PER_STAGE = 4
-# The widest subtractions of which two fit in series in a stage, at radix 4 and at radix 2.
-_TWO_RADIX_4_STEPS = 10
+# The widest subtractions with which a stage has time for a radix-2 step after another step.
+_RADIX_4_THEN_2 = 12
 _TWO_RADIX_2_STEPS = 26
 
 
@@ -102,8 +102,8 @@ def division_plan(steps: int, remainder_width: int, divisor_width: int) -> Digit
     plan: DigitPlan = []
     while steps:
         stage: tuple[int, ...]
-        if steps >= 4 and min(remainder_width + 4, divisor_width + 2) <= _TWO_RADIX_4_STEPS:
-            stage = (2, 2)
+        if steps >= 3 and min(remainder_width + 3, divisor_width + 2) <= _RADIX_4_THEN_2:
+            stage = (2, 1)
         else:
             stage = _two_bits(steps, min(remainder_width + 2, divisor_width + 1))
         plan.append(stage)
@@ -162,7 +162,7 @@ def _significand_product(type: Float) -> UnitCost:
 
 
 def _float_add(s: Signature) -> UnitCost:
-    return UnitCost(6 + is_wide(s.result), 5.5, 20 * s.result.width, 10 * s.result.width)
+    return UnitCost(5 + 2 * is_wide(s.result), 5.5, 20 * s.result.width, 10 * s.result.width)
 
 
 def _float_multiply(s: Signature) -> UnitCost:
