@@ -46,8 +46,7 @@ def argument_ports(interface: Any, manifest: Manifest) -> list[Signal]:
 
 def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Member]:
     arguments = {
-        argument_name(manifest, i): flow(8 * slot.size)
-        for i, slot in enumerate(manifest.arguments)
+        argument_name(manifest, i): flow(8 * slot.size) for i, slot in enumerate(manifest.arguments)
     }
     return arguments | {"work_dim": flow(32)} | {name: flow(32).array(3) for name in GEOMETRY}
 
@@ -55,9 +54,9 @@ def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Me
 def datapath_signature(manifest: Manifest) -> wiring.Signature:
     """The members of a datapath.
 
-    1. The inputs are the arguments (see `argument_ports`; a local pointer's is its size), `work_dim`,
-       and three each of `global_size`, `local_size`, `num_groups` and `global_offset`. They are
-       constant while the kernel runs, and from at least two cycles before.
+    1. The inputs are the arguments (see `argument_ports`; a local pointer's is its size),
+       `work_dim`, and three each of `global_size`, `local_size`, `num_groups` and `global_offset`.
+       They are constant while the kernel runs, and from at least two cycles before.
     2. The `sync` domain is in reset whenever the kernel is not running, for at least two cycles
        between launches. The kernel starts when the reset is released.
     3. `finished` rises once every write is acknowledged, and stays high. The shell then waits

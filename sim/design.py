@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from clweave.hls.diagnostics import Diagnostic, Location
 from clweave.hls.ir.nodes import Kernel
@@ -16,6 +16,9 @@ from clweave.hls.options import BuildOptions
 from clweave.sim.cache import cached, source_digest
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
+
+if TYPE_CHECKING:
+    from clweave.hls.network.model import Network
 
 Progress = Callable[[str], object]
 
@@ -31,7 +34,7 @@ class Request:
     progress: Progress
 
     @functools.cached_property
-    def network(self) -> Any:
+    def network(self) -> Network:
         from clweave.hls.pipeline import synthesize
 
         kernel = self.kernel()

@@ -31,6 +31,7 @@ _VERILATOR_FLAGS = (
     "--Mdir", "generated",
     "--timescale", "1ns/1ns",
     "--no-timing",
+    "-O3",
     "--x-assign", "fast",
     "--x-initial", "fast",
     "--output-split-cfuncs", "500",

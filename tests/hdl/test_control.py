@@ -102,8 +102,14 @@ async def test_each_register_reaches_its_own_input(host):
     for offset in range(0x10, MANIFEST.register("cycles").offset, 4):
         assert await host.write(offset, 0xAB000000 + offset) == OKAY
     values = [host.context.get(port) for port in (source, target, scratch, addend, mode)]
-    assert values == [0xAB000014_AB000010, 0xAB00001C_AB000018, 0, 0xAB000020, 0x24]
-    assert host.context.get(host.datapath.work_dim) == 0xAB000028
+    assert values == [
+        0xAB000014_AB000010,
+        0xAB00001C_AB000018,
+        0xAB000024_AB000020,
+        0xAB000028,
+        0x2C,
+    ]
+    assert host.context.get(host.datapath.work_dim) == 0xAB000030
     for name in ("global_size", "local_size", "num_groups", "global_offset"):
         for axis, port in zip("xyz", getattr(host.datapath, name), strict=True):
             assert host.context.get(port) & 0xFF == MANIFEST.register(f"{name}_{axis}").offset

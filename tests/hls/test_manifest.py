@@ -37,9 +37,9 @@ def test_arguments_take_whole_words_from_0x10():
     assert slots == [
         (0x10, 8, True, None),
         (0x18, 1, False, None),
-        (None, 0, False, 512),
-        (0x1C, 10, False, None),
-        (0x28, 8, False, None),
+        (0x1C, 8, False, 512),
+        (0x24, 10, False, None),
+        (0x30, 8, False, None),
     ]
 
 
@@ -47,7 +47,7 @@ def test_the_other_registers_surround_the_arguments():
     manifest = create()
     names = "control interrupt_status work_dim global_size_x global_offset_z cycles fault build_id"
     offsets = [manifest.register(name).offset for name in names.split()]
-    assert offsets == [0x00, 0x0C, 0x30, 0x34, 0x60, 0x64, 0x6C, 0x70]
+    assert offsets == [0x00, 0x0C, 0x38, 0x3C, 0x68, 0x6C, 0x74, 0x78]
 
 
 def test_the_control_port_widens_for_a_large_argument():

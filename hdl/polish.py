@@ -1,0 +1,67 @@
+"""Mends the Verilog that Yosys writes, so that every tool reads it, and reads it quickly."""
+
+from __future__ import annotations
+
+import itertools
+import re
+
+_WAKER = "time$zero"
+_TOKEN = re.compile(
+    r"""
+      (?P<string> "(?:[^"\\]|\\.)*" )
+    | (?P<waker> \\\$auto\$verilog_backend\S+[ ] )
+    | (?<!module[ ]) \\(?P<class_word> this|super )[ ]
+    | \\\S+
+    | (?<![\w$]) (?P<icarus_word> bool|wone|wreal ) (?![\w$])
+    """,
+    re.VERBOSE,
+)
+# Verilator ends an attribute at `*)` and Icarus expands macros, even within a string. Yosys
+# sign-extends the bytes of UTF-8 when it escapes them.
+_IN_STRING = re.compile(r"(?P<unsafe>[*`])|\\(?P<extended>37777777[67][0-7]{2})|\\.")
+_MEMORY_CONTENTS = re.compile(
+    r"^  initial begin\n(?P<rows>    (?P<name>\S+ ?)\[0\] = (?P<value>\S+);\n"
+    r"(?:    (?P=name)\[\d+\] = (?P=value);\n)+)  end$",
+    re.MULTILINE,
+)
+
+
+def polish(text: str) -> str:
+    """The modules of `text`, without Yosys's heading."""
+    text = _fold_memory_contents(text[text.index("*/") + 2 :].strip())
+    text = _TOKEN.sub(_mend, text)
+    # Yosys wakes each `always @*` with a register's initial value, but in SystemVerilog that is
+    # no event. An `initial` statement is one in both languages.
+    return text.replace(f"  reg {_WAKER} = 0;\n", f"  reg {_WAKER};\n  initial {_WAKER} = 0;\n")
+
+
+def _fold_memory_contents(text: str) -> str:
+    """Fill a memory whose rows are all alike with a loop, not with a line for each."""
+    numbers = itertools.count()
+
+    def fold(memory: re.Match[str]) -> str:
+        row, depth = f"row$of${next(numbers)}", memory["rows"].count("\n")
+        return (
+            f"  integer {row};\n"
+            f"  initial for ({row} = 0; {row} < {depth}; {row} = {row} + 1)\n"
+            f"    {memory['name']}[{row}] = {memory['value']};"
+        )
+
+    return _MEMORY_CONTENTS.sub(fold, text)
+
+
+def _mend(token: re.Match[str]) -> str:
+    """Respell what Yosys leaves in a form which some tool refuses."""
+    if token["string"]:
+        return _IN_STRING.sub(_escape, token[0])
+    if token["waker"]:
+        return _WAKER
+    if token["class_word"]:
+        return f"{token['class_word']}$ "
+    return f"\\{token[0]} " if token["icarus_word"] else token[0]
+
+
+def _escape(piece: re.Match[str]) -> str:
+    if piece["unsafe"]:
+        return f"\\{ord(piece[0]):03o}"
+    return f"\\{int(piece['extended'], 8) & 0xFF:03o}" if piece["extended"] else piece[0]
