@@ -11,7 +11,7 @@ import difflib
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
 from clweave.hls.frontend.c_types import CType, Operand, zero
@@ -66,6 +66,7 @@ class Context:
         self.frame: Frame | None = None
         self.location = NOWHERE
         self.inlined = 0
+        self.templates: dict[Hashable, Any] = {}
 
     @property
     def checking(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import c_types, expressions
+from clweave.hls.frontend import c_types, declarations, expressions
 from clweave.hls.frontend.c_types import (
     INT,
     NUMERIC_TYPES,
@@ -180,11 +180,12 @@ def _resolve_record(cx: Context, node: Node) -> CType:
     return record
 
 
-def _resolve_members(cx: Context, declarations: list[Node], packed: bool) -> list[Field]:
+def _resolve_members(cx: Context, nodes: list[Node], packed: bool) -> list[Field]:
     """Only `packed` lowers a member's alignment; `aligned` can only raise it."""
     members: list[Field] = []
-    for node in declarations:
-        if not isinstance(node, c_ast.Decl):
+    for node in nodes:
+        if isinstance(node, c_ast.StaticAssert):
+            declarations.declare(cx, node)
             continue
         if node.bitsize is not None:
             cx.fail("OpenCL C has no bit fields", node.bitsize)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pycparser import c_ast
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.frontend import declarations, declarators, statements
-from clweave.hls.frontend.c_types import Array, Operand, PointerTo, Qualifiers, Void, zero
+from clweave.hls.frontend import declarations, declarators, statements, templates
+from clweave.hls.frontend.c_types import Array, Operand, Qualifiers, Void, zero
 from clweave.hls.frontend.context import Context, Frame, Unit
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, Variable
@@ -90,7 +90,7 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
     if not function.checked:
         check(cx.unit, function)
     if function.in_library:
-        return _call_library(cx, tuple(arguments), function)
+        return templates.inline(cx, function, arguments, _walk)
     cx.inlined += 1
     if cx.inlined > MOST_INLINED_CALLS:
         assert cx.kernel is not None
@@ -122,16 +122,6 @@ def check_calls(unit: Unit) -> None:
     for function in unit.functions:
         if function not in finished:
             visit(function, [])
-
-
-def _call_library(cx: Context, arguments: tuple[Operand, ...], function: Function) -> Operand:
-    """The library's helpers work out widths and masks from constants, the same ones many times."""
-    if not all(each.is_constant and not isinstance(each.type, PointerTo) for each in arguments):
-        return _walk(cx, function, arguments)
-    result = function.folded.get(arguments) or _walk(cx, function, arguments)
-    if result.values and result.is_constant:
-        function.folded[arguments] = result
-    return result
 
 
 def _parameter(cx: Context, node: Node) -> Parameter:

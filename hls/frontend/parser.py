@@ -33,6 +33,7 @@ _REWORDED = {
     "Invalid multiple types specified": "this declaration names two types; is a ';' missing?",
     "Invalid struct reference": "expected the name of a member",
     "Invalid struct/union declaration": "expected a tag or '{' after this",
+    "Ellipsis-only parameter lists require C23": "expected a parameter's type before '...'",
     "Invalid typedef": "a typedef cannot have a body",
 }
 _NEW_DECLARATION = ("INLINE", "VOID", "INT", "FLOAT", "STRUCT", "UNION", "ENUM")
@@ -248,6 +249,13 @@ class _Parser(c_parser.CParser):
         name = declarator.type.names[0]
         kinds = (scope[name] for scope in reversed(self._scope_stack) if name in scope)
         return next(kinds, None) == VECTOR
+
+    def _parse_initializer(self) -> Node:
+        token = self._peek()
+        node = super()._parse_initializer()
+        if isinstance(node, c_ast.InitList):
+            node.coord = token.location
+        return node
 
     # Statements
 

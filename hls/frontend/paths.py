@@ -161,19 +161,24 @@ class Paths:
         self._resume(entry, targets, slots, results)
 
     @contextmanager
-    def rehearsal(self, key: Hashable) -> Iterator[tuple[set[Var], list[Op]]]:
-        """Lower a block as if in the loop `key`, only to see the operations that it takes.
-
-        Gives the carried values, and a list that holds the operations afterwards.
-        """
-        path, parked, self._parked = self.current, self._parked, {}
-        assert path is not None
+    def aside(self) -> Iterator[list[Op]]:
+        """Lower a block for all work-items, into a list and not into the kernel."""
+        path, parked = self.current, self._parked
+        self.current, self._parked = Path(Guard(), {}), {}
         self.builder.begin_loop()
-        carried = self._start_iteration(path, self._summaries[key])
         operations: list[Op] = []
-        yield {var for _, _, var, _ in carried}, operations
+        yield operations
         operations += self.builder.abandon_loop()
         self.current, self._parked = path, parked
+
+    @contextmanager
+    def rehearsal(self, key: Hashable) -> Iterator[tuple[set[Var], list[Op]]]:
+        """Lower a block aside as if it were in the loop `key`. Gives the carried values too."""
+        entry = self.current
+        assert entry is not None
+        with self.aside() as operations:
+            carried = self._start_iteration(entry, self._summaries[key])
+            yield {var for _, _, var, _ in carried}, operations
 
     @contextmanager
     def _summarising(self, summary: LoopSummary) -> Iterator[None]:

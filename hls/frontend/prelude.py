@@ -34,8 +34,9 @@ _ATOMIC_TYPES = {
     **{name: _TYPES[name] for name in ("size_t", "uintptr_t", "ptrdiff_t", "intptr_t")},
     "flag": INT,
 }
+MEMORY_ORDERS = ("relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst")
 _ENUMS = {
-    "memory_order": ("relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst"),
+    "memory_order": MEMORY_ORDERS,
     "memory_scope": ("work_item", "work_group", "device", "all_svm_devices", "all_devices"),
 }
 

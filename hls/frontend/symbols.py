@@ -55,10 +55,7 @@ class Parameter(NamedTuple):
 
 @dataclass(eq=False)
 class Function:
-    """`body` and `scope`, which holds the names that the body sees, come with the definition.
-
-    `folded` keeps the constant results that a library function gave for constant arguments.
-    """
+    """`body` and `scope`, which holds the names that the body sees, come with the definition."""
 
     name: str
     result: CType
@@ -71,7 +68,6 @@ class Function:
     scope: Scope | None = None
     checked: bool = False
     calls: list[tuple[Function, Location]] = field(default_factory=list)
-    folded: dict[tuple[Operand, ...], Operand] = field(default_factory=dict)
 
     @property
     def signature(self) -> tuple[CType, ...]:

@@ -19,9 +19,11 @@ from clweave.hls.frontend.c_types import (
     zero,
 )
 from clweave.hls.frontend.context import Context
-from clweave.hls.ir.nodes import Access, AtomicKind, Value
+from clweave.hls.frontend.prelude import MEMORY_ORDERS
+from clweave.hls.ir.nodes import Access, AtomicKind, Fence, Value
 from clweave.hls.ir.types import Int, Space
 
+_RELAXED = MEMORY_ORDERS.index("relaxed")
 _OPERATIONS = ("add", "sub", "inc", "dec", "xchg", "cmpxchg", "min", "max", "and", "or", "xor")
 NAMES = {f"{prefix}_{each}": each for prefix in ("atomic", "atom") for each in _OPERATIONS}
 C11_NAME = re.compile(
@@ -48,24 +50,37 @@ def _classic(name: str, cx: Context, arguments: list[Operand]) -> Operand:
 
 
 def _c11(name: str, cx: Context, arguments: list[Operand]) -> Operand:
-    """Every order and scope is met by the one that the hardware has, so those are not read."""
+    """Any order but the relaxed one puts a fence on each side. Every scope is the device."""
     operation = name.removeprefix("atomic_").removesuffix("_explicit")
     compares = operation.startswith("compare")
     count = 3 if compares else 1 if operation.startswith(("load", "flag")) else 2
-    orders = 1 + compares
-    explicit = name.endswith("_explicit")
-    require_count(
-        cx, name, arguments, *((count + orders, count + orders + 1) if explicit else (count,))
-    )
+    end = count + 1 + compares
+    require_count(cx, name, arguments, *((end, end + 1) if "_explicit" in name else (count,)))
+    orders = {conversions.implicit(cx, order, INT).integer for order in arguments[count:end]}
+    fenced = orders != {_RELAXED} and operation != "init"
+    if fenced:
+        _fence(cx)
+    result = _c11_operation(cx, name, operation, arguments[:count])
+    if fenced:
+        _fence(cx)
+    return result
+
+
+def _fence(cx: Context) -> None:
+    if cx.reachable:
+        cx.builder.effect("fence", (cx.paths.predicate,), (), Fence.LOCAL | Fence.GLOBAL)
+
+
+def _c11_operation(cx: Context, name: str, operation: str, arguments: list[Operand]) -> Operand:
     type = _target(cx, name, arguments, floats=not operation.startswith(("fetch", "flag")))
-    pointer, *operands = arguments[:count]
+    pointer, *operands = arguments
     if operation == "load":
         return _update(cx, "or", pointer, [zero(type)])
     if operation == "init":
         places.store(cx, places.behind(pointer), conversions.implicit(cx, operands[0], type))
         return NOTHING
-    if compares:
-        return _compare_exchange(cx, name, arguments[:count])
+    if operation.startswith("compare"):
+        return _compare_exchange(cx, name, arguments)
     if operation.startswith("flag"):
         operands = [number(INT, operation != "flag_clear")]
     fetches = operation.startswith("fetch")

@@ -53,9 +53,9 @@ def call_builtin(
 
     A `bool` result stands for that of a comparison: 1 for scalars and -1 in vectors.
     """
-    vectors = [found for each in arguments if (found := _vector_in(each.type))]
+    vectors = [each.type for each in arguments if isinstance(each.type, Vector)]
     parameters = (type for each in overloads for type in each.parameters)
-    length = vectors[0].length if vectors and not any(map(_vector_in, parameters)) else 1
+    length = vectors[0].length if vectors and not any(map(_has_vector, parameters)) else 1
     overload = _choose(cx, name, overloads, arguments, length)
     types = [_widened(type, length) for type in overload.parameters]
     arguments = _convert(cx, arguments, types)
@@ -140,9 +140,8 @@ def _scalar_cost(source: Scalar, target: Scalar) -> int:
     return _PROMOTION if promotes else _WIDENING
 
 
-def _vector_in(type: CType) -> Vector | None:
-    type = type.target if isinstance(type, PointerTo) else type
-    return type if isinstance(type, Vector) else None
+def _has_vector(type: CType) -> bool:
+    return isinstance(type.target if isinstance(type, PointerTo) else type, Vector)
 
 
 def _widened(type: CType, length: int) -> CType:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from clweave.hls.frontend import conversions
@@ -18,6 +19,7 @@ _QUERIES = {
     **{f"get_{name}": (name, 1) for name in ("global_size", "local_size", "num_groups")},
     "get_enqueued_local_size": ("local_size", 1),
 }
+_FENCES = ("mem_fence", "read_mem_fence", "write_mem_fence", "atomic_work_item_fence")
 
 
 def _query(name: str, cx: Context, arguments: list[Operand]) -> Operand:
@@ -37,23 +39,14 @@ def _work_dim(name: str, cx: Context, arguments: list[Operand]) -> Operand:
     return Operand(UINT, (cx.builder.source("work_dim", I32),))
 
 
-def _barrier(name: str, cx: Context, arguments: list[Operand]) -> Operand:
-    """Flags that are not constant ask for both fences."""
-    require_count(cx, name, arguments, *((1,) if name == "barrier" else (1, 2)))
-    fences = _fences(cx, arguments[0])
+def _synchronise(opcode: str, name: str, cx: Context, arguments: list[Operand]) -> Operand:
+    """Flags that are not constant ask for both fences. Orders and scopes are not read."""
+    counts = {"work_group_barrier": (1, 2), "atomic_work_item_fence": (3,)}.get(name, (1,))
+    require_count(cx, name, arguments, *counts)
+    flags, both = conversions.implicit(cx, arguments[0], UINT).integer, Fence.LOCAL | Fence.GLOBAL
     if cx.reachable:
-        cx.builder.effect("barrier", (cx.paths.predicate,), (), fences)
-    return NOTHING
-
-
-def _fences(cx: Context, flags: Operand) -> Fence:
-    bits, both = conversions.implicit(cx, flags, UINT).integer, Fence.LOCAL | Fence.GLOBAL
-    return both if bits is None else Fence(bits & both.value)
-
-
-def _fence(name: str, cx: Context, arguments: list[Operand]) -> Operand:
-    require_count(cx, name, arguments, 3 if name == "atomic_work_item_fence" else 1)
-    _fences(cx, arguments[0])
+        fences = both if flags is None else Fence(flags & both.value)
+        cx.builder.effect(opcode, (cx.paths.predicate,), (), fences)
     return NOTHING
 
 
@@ -65,12 +58,11 @@ def _group_capacity(name: str, cx: Context, arguments: list[Operand]) -> Operand
     return number(UINT, SHARING_GROUP_SIZE)
 
 
-NAMES = {
+NAMES: dict[str, Callable[[str, Context, list[Operand]], Operand]] = {
     **dict.fromkeys(_QUERIES, _query),
     "get_work_dim": _work_dim,
-    **dict.fromkeys(("barrier", "work_group_barrier"), _barrier),
-    **dict.fromkeys(("mem_fence", "read_mem_fence", "write_mem_fence"), _fence),
-    "atomic_work_item_fence": _fence,
+    **dict.fromkeys(("barrier", "work_group_barrier"), partial(_synchronise, "barrier")),
+    **dict.fromkeys(_FENCES, partial(_synchronise, "fence")),
     "__group_capacity": _group_capacity,
 }
 

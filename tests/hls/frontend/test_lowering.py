@@ -135,6 +135,16 @@ def test_barriers_keep_their_fences():
     assert [op.attr for op in named(ops, "barrier")] == fences
 
 
+def test_fences_stand_where_an_order_is_asked_for():
+    source = """kernel void k(global atomic_int *a) {
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        atomic_fetch_add_explicit(a, 1, memory_order_relaxed);
+        atomic_store(a, 1); }"""
+    ops = compile_kernel(source, "-cl-std=CL2.0").body
+    effects = [op.opcode for op in ops if op.opcode in ("fence", "atomic")]
+    assert effects == ["fence", "atomic", "fence", "atomic", "fence"]
+
+
 def test_signatures():
     source = """typedef struct { char c; int i; } Pair;
     kernel __attribute__((reqd_work_group_size(2 * 4, 2, 1))) void first(
