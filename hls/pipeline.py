@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.ir.operations import ACCESSES
@@ -41,7 +42,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     """Raises `CompileError`. `observe` is given the name and result of each pass."""
     # Passes may remove what the limit was derived from.
     kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
-    alias = {"may_alias": options.may_alias}
+    alias: dict[str, Any] = {"may_alias": options.may_alias}
 
     def run(*passes: Pass) -> None:
         nonlocal kernel

@@ -36,14 +36,15 @@ def compute(m: Module, library: Library, op: Op, args: Sequence[Value], enable: 
     """The result of `op`, which comes as many enabled cycles late as its cost says."""
     if op.opcode in _LOGIC:
         return _LOGIC[op.opcode](*args)
-    if op.opcode in ("feq", "flt", "fle"):
-        return compare_floats(op.opcode, op.args[0].type, *args)
-    assert op.opcode in UNIT_OPCODES or op.opcode == "lookup", f"{op.opcode} has no hardware"
     signature = Signature.of(op)
-    name, create = f"{op.opcode}_{op.result.type}", create_operator
+    if op.opcode in ("feq", "flt", "fle"):
+        return compare_floats(op.opcode, signature.operands[0], *args)
+    assert op.opcode in UNIT_OPCODES or op.opcode == "lookup", f"{op.opcode} has no hardware"
     if op.opcode == "lookup":
-        name, create = f"rom_{op.attr.name}", Rom
-    unit = library.instantiate(name, signature, partial(create, signature))
+        unit = library.instantiate(f"rom_{op.attr.name}", signature, partial(Rom, signature))
+    else:
+        name = f"{op.opcode}_{op.result.type}"
+        unit = library.instantiate(name, signature, partial(create_operator, signature))
     m.submodules += unit
     m.d.comb += unit.en.eq(enable)
     m.d.comb += (getattr(unit, port).eq(arg) for port, arg in zip("abc", args, strict=False))

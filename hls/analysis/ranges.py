@@ -174,8 +174,8 @@ class Ranges:
             return self._hull([init, following])
         shrunk = producer(following, "lshr", "udiv", "ashr", "sdiv")
         if shrunk and shrunk.args[0] is var and isinstance(by := shrunk.args[1], Const):
-            if shrunk.opcode in ("lshr", "udiv") or (self.is_natural(init) and by.signed > 0):
-                return 0, self.unsigned(init)[1]
+            natural = shrunk.opcode in ("lshr", "udiv") or (self.is_natural(init) and by.signed > 0)
+            return (0, self.unsigned(init)[1]) if natural else None
         if not (step := induction_step(loop, var)):
             return None
         least, most = self.signed(step)

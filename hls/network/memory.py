@@ -75,7 +75,7 @@ def _ram_port(op: Op, size: int, known: KnownBits) -> RamPort:
 
 def _sharing_buffers(ops: list[Op]) -> list[list[Op]]:
     """`ops` in groups, of which no two can reach the same buffer."""
-    classes = nx.utils.UnionFind()
+    classes: nx.utils.UnionFind[Buffer] = nx.utils.UnionFind()
     for op in ops:
         classes.union(*op.attr.buffers)
     groups: dict[Buffer, list[Op]] = defaultdict(list)

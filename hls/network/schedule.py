@@ -74,7 +74,8 @@ class _Problem:
         # For each operation: those that may share its stage, and the delay from them to its end.
         chains: dict[Op, dict[Op, float]] = {}
         for op in self._nodes:
-            own, chain = self._costs[op], {}
+            own = self._costs[op]
+            chain: dict[Op, float] = {}
             for value in self._operands(op):
                 for start, delay in chains[self._definers[value]].items():
                     if own.delay and delay + own.delay > budget and delay > UNIT_OUTPUT:

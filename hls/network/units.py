@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from clweave.hls.ir.operations import Signature
@@ -138,22 +139,47 @@ def unit_cost(signature: Signature) -> UnitCost:
 
 def _product(a_width: int, b_width: int, width: int, signed: bool) -> UnitCost:
     rows = product_rows(a_width, b_width, width, signed)
-    tiles = [tile for row in rows for tile in row]
-    latency, count = 2, len(rows)
+    sum_stages, count = 0, len(rows)
     while count > 1:
-        latency, count = latency + 1, -(-count // ROWS_PER_STAGE)
-    return UnitCost(latency, 0.0, 0, 0, sum(min(t.a.width, t.b.width) > 1 for t in tiles))
+        sum_stages, count = sum_stages + 1, -(-count // ROWS_PER_STAGE)
+    tiles = [tile for row in rows for tile in row]
+    bits = sum(min(tile.a.width + tile.b.width, width - tile.start) for tile in tiles)
+    result = min(width, a_width + b_width)
+    return UnitCost(
+        latency=2 + sum_stages,
+        setup=1.0,
+        luts=max(0, bits - result) * 3 // 2,
+        ffs=min(a_width, width) + min(b_width, width) + bits + sum_stages * result,
+        dsps=sum(min(tile.a.width, tile.b.width) > 1 for tile in tiles),
+    )
+
+
+def _recurrence_luts(plan: DigitPlan, first_width: int, last_width: int) -> int:
+    luts, width = 0, first_width
+    for bits in chain.from_iterable(plan):
+        width = min(width + bits, last_width)
+        luts += 2 * (width + 2) if bits == 1 else 6 * (width + 3)
+    return luts
+
+
+def _word_setup(width: int) -> float:
+    """The time to compare, negate or count the leading zeros of a word."""
+    return round(3.6 + 0.04 * width, 1)
 
 
 def _multiply(s: Signature) -> UnitCost:
     a, b = s.operands
-    width = s.result.width * (2 if s.opcode.endswith("h") else 1)
-    return _product(a.width, b.width, width, s.opcode.startswith("s"))
+    width = s.result.width * (2 if s.opcode in ("umulh", "smulh") else 1)
+    return _product(a.width, b.width, width, s.opcode in ("smul", "smulh"))
 
 
 def _divide(s: Signature) -> UnitCost:
-    plan = division_plan(s.result.width, 0, s.operands[1].width)
-    return UnitCost(1 + len(plan), 4.0, s.result.width * s.operands[1].width, 1000)
+    dividend, divisor = (type.width for type in s.operands)
+    plan = division_plan(dividend, 0, divisor)
+    latency = 1 + len(plan)
+    carried = 2 * divisor + 4 + (dividend if s.opcode == "udiv" else dividend // 2)
+    luts = _recurrence_luts(plan, 0, divisor)
+    return UnitCost(latency, _word_setup(divisor), luts, latency * carried)
 
 
 def _significand_product(type: Float) -> UnitCost:
@@ -162,39 +188,55 @@ def _significand_product(type: Float) -> UnitCost:
 
 
 def _float_add(s: Signature) -> UnitCost:
-    return UnitCost(5 + 2 * is_wide(s.result), 5.5, 20 * s.result.width, 10 * s.result.width)
+    latency, width = 7 if is_wide(s.result) else 5, s.result.width
+    return UnitCost(latency, _word_setup(width), 19 * width, latency * width * 3 // 2)
 
 
 def _float_multiply(s: Signature) -> UnitCost:
-    product = _significand_product(s.result)
+    product, width = _significand_product(s.result), s.result.width
     latency = max(product.latency, 3) + 2 + is_wide(s.result)
-    return UnitCost(latency, 3.0, 20 * s.result.width, 10 * s.result.width, product.dsps)
+    return UnitCost(latency, 3.2, product.luts + 15 * width, product.ffs + 5 * width, product.dsps)
 
 
 def _fused_multiply_add(s: Signature) -> UnitCost:
-    product = _significand_product(s.result)
+    product, width = _significand_product(s.result), s.result.width
     latency = max(product.latency, 4) + 5 + 2 * is_wide(s.result)
-    return UnitCost(latency, 3.0, 50 * s.result.width, 30 * s.result.width, product.dsps)
+    ffs = product.ffs + latency * width * 5 // 2
+    return UnitCost(latency, 3.8, product.luts + 41 * width, ffs, product.dsps)
 
 
 def _float_divide(s: Signature) -> UnitCost:
-    return UnitCost(4 + len(quotient_plan(s.result)), 6.0, 2000, 2000)
+    plan, width, precision = quotient_plan(s.result), s.result.width, s.result.mantissa + 1
+    latency = 4 + len(plan)
+    luts = _recurrence_luts(plan, precision, precision) + 18 * width
+    carried = width * 3 if is_wide(s.result) else width * 7 // 3
+    return UnitCost(latency, _word_setup(width) + 0.4, luts, latency * carried)
 
 
 def _square_root(s: Signature) -> UnitCost:
-    return UnitCost(3 + len(root_plan(s.result)), 6.0, 1000, 1000)
+    plan, width = root_plan(s.result), s.result.width
+    latency = 3 + len(plan)
+    luts = _recurrence_luts(plan, 1, width) + 7 * width
+    return UnitCost(latency, _word_setup(width), luts, latency * width * 4 // 3)
 
 
 def _convert(s: Signature) -> UnitCost:
-    return UnitCost(2 if s.result.width > s.operands[0].width else 3, 6.0, 300, 100)
+    source, target = s.operands[0].width, s.result.width
+    if target > source:
+        return UnitCost(2, _word_setup(source), 7 * source, source * 5 // 2)
+    return UnitCost(3, 4.0, 9 * target + source, 4 * target)
 
 
 def _from_integer(s: Signature) -> UnitCost:
-    return UnitCost(3 + (s.opcode == "sitofp"), 6.0, 300, 100)
+    width, signed = s.operands[0].width, s.opcode == "sitofp"
+    ffs = (1 + signed) * width + 2 * min(width, s.result.mantissa) + 24
+    return UnitCost(3 + signed, _word_setup(width), (8 + 2 * signed) * width, ffs)
 
 
 def _to_integer(s: Signature) -> UnitCost:
-    return UnitCost(3, 5.0, 300, 100)
+    width = s.result.width
+    ffs = 2 * width + min(width, s.operands[0].mantissa) + 16
+    return UnitCost(3, 4.0, 8 * width + width * width // 8 + 10, ffs)
 
 
 _COSTS: dict[str, Callable[[Signature], UnitCost]] = {
