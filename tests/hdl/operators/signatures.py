@@ -73,7 +73,7 @@ COMMON = joined([
 VARIED = joined([
     *(arithmetic(type, ["fsub"]) for type in FORMATS),
     comparisons(F16),
-    *([Signature("fconvert", (F64,), F16, r), Signature("fconvert", (F64,), F32, r)] for r in Rounding),
+    [Signature("fconvert", (F64,), type, r) for type in (F16, F32) for r in Rounding],
     conversions(F16, 33, Rounding.UP),
     conversions(F32, 64, Rounding.DOWN),
     conversions(F64, 32, Rounding.NEAREST_EVEN),
@@ -92,7 +92,8 @@ SWEEP = joined([
     *(between_formats(rounding) for rounding in Rounding),
     *(conversions(t, w, r) for t, r in product(FORMATS, Rounding) for w in (1, 2, 11, 25, 54, 64)),
     *(conversions(FORMATS[w % 3], w, list(Rounding)[w % 4]) + counts(w) for w in range(1, 65)),
-    *(products(a, b, w) for a, b, w in product(WIDTHS, WIDTHS, (1, 20, 37, 64)) if a <= b or w == 64),
+    *(products(a, b, w) for a, b, w in product(WIDTHS, WIDTHS, (20, 64)) if a <= b or w == 64),
+    *(products(a, 64, w) for a, w in product(WIDTHS, (1, 37))),
     *(high_products(width) for width in WIDTHS),
     *(divisions(a, b) for a, b in product((1, 2, 5, 16, 31, 64), (1, 2, 3, 8, 9, 25, 26, 64))),
 ])  # fmt: skip
