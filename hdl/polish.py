@@ -19,6 +19,8 @@ _TOKEN = re.compile(
 # Verilator ends an attribute at `*)` and Icarus expands macros, even within a string. Yosys
 # sign-extends the bytes of UTF-8 when it escapes them.
 _IN_STRING = re.compile(r"(?P<unsafe>[*`])|\\(?P<extended>37777777[67][0-7]{2})|\\.")
+# Nothing refers to a wire without bits, but in Verilog its declaration means two bits.
+_EMPTY_WIRE = re.compile(r"^(?:  \(\*.*\*\)\n)*  (?:wire|reg) \[-1:0\] .*;\n", re.MULTILINE)
 _MEMORY_CONTENTS = re.compile(
     r"^  initial begin\n(?P<rows>    (?P<name>\S+ ?)\[0\] = (?P<value>\S+);\n"
     r"(?:    (?P=name)\[\d+\] = (?P=value);\n)+)  end$",
@@ -29,7 +31,7 @@ _MEMORY_CONTENTS = re.compile(
 def polish(text: str) -> str:
     """The modules of `text`, without Yosys's heading."""
     text = _fold_memory_contents(text[text.index("*/") + 2 :].strip())
-    text = _TOKEN.sub(_mend, text)
+    text = _TOKEN.sub(_mend, _EMPTY_WIRE.sub("", text))
     # Yosys wakes each `always @*` with a register's initial value, but in SystemVerilog that is
     # no event. An `initial` statement is one in both languages.
     return text.replace(f"  reg {_WAKER} = 0;\n", f"  reg {_WAKER};\n  initial {_WAKER} = 0;\n")

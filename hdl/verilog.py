@@ -28,6 +28,7 @@ read_rtlil <<END_OF_DESIGN
 END_OF_DESIGN
 proc -nomux -norom
 memory_collect
+clean_zerowidth
 attrmap -modattr -remove generator -remove top
 write_verilog -norename
 """

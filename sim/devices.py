@@ -124,10 +124,10 @@ def _announce_fallback(problem: str) -> None:
 
 
 def _load_cocotb(request: Request) -> LoadedKernel:
-    from clweave.sim import cocotb_device
+    from clweave.sim.cocotb_device import choose_simulator, load
 
-    simulator = cocotb_device.choose_simulator(request.settings)
-    return cocotb_device.load(load_design(request), simulator, request.settings, request.progress)
+    simulator = choose_simulator(request.settings)
+    return load(load_design(request), simulator, request.settings, request.progress)
 
 
 def _load_emu(request: Request) -> LoadedKernel:
