@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hls.library.math_kernels import apply, kernel_source, network, optimized
+from tests.hls.library.math_kernels import apply, network, optimized
 from tests.hls.library.math_reference import FUNCTIONS, arguments, special_arguments
 
 COMMON = ("exp", "log", "rsqrt", "sin", "pow")
