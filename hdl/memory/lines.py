@@ -15,8 +15,6 @@ from clweave.hdl.memory.logic import delayed, named, placed, ram, spread
 from clweave.hdl.memory.queues import Level, Queue
 from clweave.hls.network.ports import Ring
 
-LUT_RAM_DEPTH = 16
-
 
 def _split(index: Value, per_row: int) -> tuple[Value, Value]:
     """The place within its row, and the row, of item `index`."""
@@ -32,9 +30,7 @@ class LineReader(wiring.Component):
 
     def __init__(self, ring: Ring) -> None:
         self._ring = ring
-        self._row = max(ring.beat, ring.word)
-        self._rows = ring.slots * ring.line // self._row
-        self.latency = 1 if self._rows <= LUT_RAM_DEPTH else 2
+        self.latency = 1 if ring.fits_lut_ram else 2
         super().__init__(
             {
                 "link": Out(read_link(ring.beat)),
@@ -67,16 +63,16 @@ class LineReader(wiring.Component):
             self.busy.eq(misses.occupied),
         ]
 
-        m.submodules.rows = rows = ram(8 * self._row, self._rows, block=self.latency > 1)
+        m.submodules.rows = rows = ram(8 * ring.row, ring.rows, block=self.latency > 1)
         write, read = rows.write_port(granularity=8 * ring.beat), rows.read_port()
         beat = Signal(range(ring.slots * ring.line // ring.beat))
         with m.If(link.valid):
             m.d.sync += beat.eq(beat + 1)
-        beat_lane, beat_row = _split(beat, self._row // ring.beat)
-        lane, row = _split(Cat(self.offset, self.slot), self._row // ring.word)
+        beat_lane, beat_row = _split(beat, ring.row // ring.beat)
+        lane, row = _split(Cat(self.offset, self.slot), ring.row // ring.word)
         m.d.comb += [
             write.addr.eq(beat_row),
-            write.data.eq(link.data.replicate(self._row // ring.beat)),
+            write.data.eq(link.data.replicate(ring.row // ring.beat)),
             write.en.eq(placed(link.valid, beat_lane)),
             read.addr.eq(row),
         ]
@@ -185,7 +181,7 @@ class LineWriter(wiring.Component):
         per_beat = max(1, ring.beat // ring.granule)
         examined = spread(examined, max(1, ring.granule // ring.beat))
         touched = named(
-            m, Cat(examined.word_select(i, per_beat).any() for i in range(beats)), "hit"
+            m, Cat(examined.word_select(i, per_beat).any() for i in range(beats)), "touched"
         )
         first, last = Signal(range(beats)), Signal(range(beats))
         for index in range(1, beats):
@@ -213,15 +209,12 @@ class LineWriter(wiring.Component):
 
     def _serve_beats(self, m: Module, start: Value, offered: Value, per_beat: int) -> None:
         ring, link, store = self._ring, self.link, self.store
-        row_bytes = max(ring.beat, ring.word)
-        m.submodules.rows = rows = ram(
-            8 * row_bytes, ring.slots * ring.line // row_bytes, block=True
-        )
+        m.submodules.rows = rows = ram(8 * ring.row, ring.rows, block=True)
         write, read = rows.write_port(granularity=8 * ring.granule), rows.read_port()
-        lane, row = _split(Cat(store.offset, store.slot), row_bytes // ring.word)
+        lane, row = _split(Cat(store.offset, store.slot), ring.row // ring.word)
         m.d.comb += [
             write.addr.eq(row),
-            write.data.eq(store.data.replicate(row_bytes // ring.word)),
+            write.data.eq(store.data.replicate(ring.row // ring.word)),
             write.en.eq(placed(store.strobe, lane)),
         ]
 
@@ -232,7 +225,7 @@ class LineWriter(wiring.Component):
             m.d.sync += [beat.eq(start), marks.eq(offered)]
         with m.Elif(link.fetch):
             m.d.sync += in_line.eq(in_line + 1)
-        beat_lane, beat_row = _split(beat, row_bytes // ring.beat)
+        beat_lane, beat_row = _split(beat, ring.row // ring.beat)
         with m.If(link.fetch):
             strobe = delayed(m, marks.word_select(in_line, per_beat), "strobe")
             half = delayed(m, beat_lane, "half") if len(beat_lane) else 0

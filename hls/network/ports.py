@@ -84,6 +84,19 @@ class Ring:
     granule: int
     beat: int
 
+    @property
+    def row(self) -> int:
+        """The width of the data RAM in bytes."""
+        return max(self.beat, self.word)
+
+    @property
+    def rows(self) -> int:
+        return self.slots * self.line // self.row
+
+    @property
+    def fits_lut_ram(self) -> bool:
+        return self.rows <= 16
+
 
 def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
     """The storage with which `unit` keeps up with the reference memory."""
@@ -122,12 +135,49 @@ def _only_stores(unit: MemoryUnit, index: int | None) -> bool:
 
 class Area(NamedTuple):
     luts: int
-    flip_flops: int
-    block_rams: int
+    ffs: int
+    brams: int
+
+
+# What does not grow with the sizes: the directory, the queues and a share of the master.
+_FIXED_AREA = {
+    "stream": Area(380, 150, 0),
+    "cache": Area(520, 420, 4),
+    "coalescer": Area(230, 290, 0),
+    "combiner": Area(380, 590, 3),
+    "coherent": Area(620, 790, 6),
+}
 
 
 def unit_area(unit: MemoryUnit, target: Target) -> Area:
-    """An estimate for ECP5, counting carry chains and LUT RAM as LUT4."""
+    """An estimate for ECP5, fitted to synthesis. `luts` counts carry chains and LUT RAM too."""
     ring = plan_ring(unit, target)
-    blocks = ring.beat // 4
-    return Area(400 + 16 * ring.beat + 40 * ring.word, 300 + 8 * ring.beat, blocks)
+    luts, ffs, brams = _FIXED_AREA[unit.kind]
+    reads = any(port.kind != "store" for port in unit.ports)
+    writes = any(port.kind != "load" for port in unit.ports)
+    data_brams = max(ring.row // 4, ring.slots * ring.line // 2048)
+    marks = ring.line // ring.granule
+    mark_brams = math.ceil(marks / 4) if ring.window > 1 else 0
+    if reads:
+        luts += 4 * (ring.row - ring.word) + 12 * ring.word + 12 * ring.row * ring.fits_lut_ram
+        ffs += 12 * ring.row
+        brams += 0 if ring.fits_lut_ram else data_brams
+    if writes:
+        luts += 4 * marks
+        ffs += 8 * ring.beat + 5 * marks
+        brams += data_brams + mark_brams
+    if unit.kind == "coherent" and reads:
+        luts += 520 + 33 * ring.word * writes
+        ffs += 450 + 70 * ring.word
+        brams += 2 + (ring.word // 4 + data_brams + mark_brams) * writes
+    for port in unit.ports:
+        word = word_bytes(port, target)
+        if straddles(port, target):
+            shifts = (word // min(port.align, word)).bit_length() - 1
+            luts += 200 + port.size * (12 + 14 * shifts)
+            ffs += 150 + (word + port.size) * (28 if port.kind == "store" else 7)
+        if unit.kind == "coherent":
+            luts += 15 + (14 if port.atomic else 4) * ring.word
+            if port.kind != "store":
+                luts, ffs, brams = luts + 150, ffs + 80, brams + 1 + math.ceil(word / 4)
+    return Area(luts, ffs, brams)
