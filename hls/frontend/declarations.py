@@ -103,7 +103,7 @@ def _space_of(cx: Context, node: Node, qualifiers: Qualifiers) -> Space:
         return space
     if lasting and qualifiers.const and space in (None, Space.GLOBAL) and cx.has_opencl_2:
         return Space.GLOBAL
-    if lasting and qualifiers.const and space is None and cx.frame is not None:
+    if lasting and qualifiers.const and space is None:
         return Space.PRIVATE
     if lasting and space in (None, Space.GLOBAL) and cx.has_opencl_2:
         cx.fail("variables that last between launches are not supported; pass a global buffer")

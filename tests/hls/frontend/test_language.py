@@ -221,6 +221,12 @@ def test_dimensions_that_do_not_exist():
     assert run(source, np.array([3, 0], np.uint32), offset=(9,))[0].tolist() == [0, 1]
 
 
+def test_const_may_stand_for_constant():
+    source = """const int odd[] = {1, 3};
+    kernel void k(global int *a) { static const int even[] = {2, 4}; *a = odd[*a] * even[*a]; }"""
+    assert run(source, np.ones(1, np.int32))[0].tolist() == [12]
+
+
 def test_generic_pointers():
     source = """const int bias[2] = {100, 200};
     void add(int *to, const int *from) { *to += *from; }
