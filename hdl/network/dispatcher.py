@@ -19,13 +19,15 @@ _ID_BITS = MAX_ID.bit_length()
 _MOST_IN_FLIGHT = 2**24 - 1
 # For the group's size and what is derived from it.
 _LEAST_SETTLE = 5
+# Each of a strip's columns may keep a line open in a combiner, which has room for 80.
+_STRIP_BITS = 6
 
 
 class Dispatcher(Elaboratable):
     """`tokens` carries the region's entry values. `retire` says that a work-item has ended.
 
     Work-items go group by group, dimension 0 fastest, and never more at once than there are
-    copies of on-chip memory. A kernel that cannot tell its groups apart gets plain rows.
+    copies of on-chip memory. A kernel that cannot tell its groups apart gets rows or strips.
     """
 
     def __init__(self, design: Design, launch: Any, arguments: list[Signal]) -> None:
@@ -81,12 +83,30 @@ class Dispatcher(Elaboratable):
         return index, wraps
 
     def _count_rows(self, m: Module) -> tuple[dict[tuple[str, int], Bits], Bits]:
-        ids, step = {}, self._step
-        for axis in range(3):
-            size = self._launch.global_size[axis][:_ID_BITS]
-            index, step = self._axis(m, f"item{axis}", size, step)
-            ids["global_id", axis] = (index + self._launch.global_offset[axis])[:_ID_BITS]
-        return ids, step
+        width, height, depth = (size[:_ID_BITS] for size in self._launch.global_size)
+        if self._design.strips:
+            x, y, step = self._count_strips(m, width, height)
+        else:
+            x, step = self._axis(m, "item0", width, self._step)
+            y, step = self._axis(m, "item1", height, step)
+        z, step = self._axis(m, "item2", depth, step)
+        offsets = zip((x, y, z), self._launch.global_offset, strict=True)
+        return {("global_id", d): (i + at)[:_ID_BITS] for d, (i, at) in enumerate(offsets)}, step
+
+    def _count_strips(self, m: Module, width: Bits, height: Bits) -> tuple[Bits, Bits, Bits]:
+        """The first two indices, and whether this step ends their plane."""
+        final, strips = Signal(), Signal(_ID_BITS - _STRIP_BITS, reset_less=True)
+        last_column = Signal(_ID_BITS, reset_less=True)
+        m.d.sync += [last_column.eq(width - 1), strips.eq(last_column[_STRIP_BITS:] + 1)]
+        columns = Mux(final, last_column[:_STRIP_BITS] + 1, 1 << _STRIP_BITS)
+        column, step = self._axis(m, "column", columns, self._step)
+        row, turns = self._axis(m, "row", height, step)
+        strip, step = self._axis(m, "strip", strips, turns)
+        with m.If(step | ~self._running):
+            m.d.sync += final.eq(strips == 1)
+        with m.Elif(turns):
+            m.d.sync += final.eq(strip + 1 == last_column[_STRIP_BITS:])
+        return Cat(column[:_STRIP_BITS], strip), row, step
 
     def _count_groups(self, m: Module) -> tuple[dict[tuple[str, int], Bits], Bits]:
         launch, required = self._launch, self._design.kernel.reqd_work_group_size

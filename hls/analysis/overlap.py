@@ -9,6 +9,7 @@ from functools import cached_property
 from clweave.hls.analysis.affine import Sum, Sums, wrap
 from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
 from clweave.hls.analysis.ranges import Ranges
+from clweave.hls.analysis.rows import Rows
 from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Var, access_size, walk
 from clweave.hls.ir.operations import ACCESSES
@@ -46,7 +47,8 @@ class Overlap:
         self.sums = Sums(kernel, self.known)
         self._homes = {op: self._find_homes(op.attr.buffers) for op in accesses(kernel.body)}
         self._sizes = {op: access_size(op) for op in self._homes}
-        self._inside: dict[Loop, set[Var]] = {}
+        self._loops = [op for op in walk(kernel.body) if isinstance(op, Loop)]
+        self._rows: dict[Loop, Rows] = {}
 
     def address(self, op: Op) -> Sum:
         return self.sums[op.args[1]]
@@ -82,27 +84,22 @@ class Overlap:
         """Whether `a` in one iteration of `loop` can overlap `b` in a later one."""
         if not self.share_buffer(a, b):
             return False
-        if loop not in self._inside:
-            self._inside[loop] = _definitions(loop)
-        first, second, inside = self.address(a), self.address(b), self._inside[loop]
+        if loop not in self._rows:
+            outer = [op for op in self._loops if op is not loop and loop in walk(op.body)]
+            self._rows[loop] = Rows(loop, outer, self.sums, self.ranges)
+        first, second, rows = self.address(a), self.address(b), self._rows[loop]
         gap = second.plus(first, -1)
-        terms = [(var, c) for var, c in gap.terms.items() if var not in inside]
+        terms = [(var, c) for var, c in gap.terms.items() if var not in rows.inside]
         stride = 0
         for var in {**first.terms, **second.terms}:
-            if var not in inside:
+            if var not in rows.inside:
                 continue
-            step = None if var in gap.terms else self._step(loop, var)
-            if step is None:
+            step = None if var in gap.terms else rows.change(var)
+            if step is None or step.terms:
                 terms += [(var, second.terms.get(var, 0)), (var, -first.terms.get(var, 0))]
             else:
-                stride = wrap(stride + step * first.terms[var])
-        return self._can_meet(a, b, gap.constant, terms, stride)
-
-    def _step(self, loop: Loop, var: Var) -> int | None:
-        if var not in loop.carried:
-            return None
-        change = self.sums[loop.nexts[loop.carried.index(var)]].plus(self.sums[var], -1)
-        return None if change.terms else change.constant
+                stride = wrap(stride + step.constant * first.terms[var])
+        return self._can_meet(a, b, gap.constant, terms, stride) and not rows.keep_apart(a, b)
 
     def _can_meet(
         self, a: Op, b: Op, constant: int, terms: Iterable[tuple[Var, int]], stride: int = 0
@@ -136,10 +133,3 @@ class Overlap:
     @cached_property
     def _written(self) -> set[Buffer | None]:
         return {home for op, homes in self._homes.items() if writes(op) for home in homes}
-
-
-def _definitions(loop: Loop) -> set[Var]:
-    found: set[Var] = set(loop.carried)
-    for op in walk(loop.body):
-        found.update(op.results, op.carried if isinstance(op, Loop) else ())
-    return found

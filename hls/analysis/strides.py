@@ -14,14 +14,15 @@ class Strides:
     """Each value's change between neighbouring work-items, or None if it follows no small step.
 
     In a kernel that asks for no id, the tokens are the iterations of its outermost loops.
+    With `axis`, the neighbours are those in that dimension.
     """
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, axis: int | None = None) -> None:
         moving = [op for op in kernel.body if op.opcode in ("global_id", "local_id")]
         moving = moving or [op for op in kernel.body if op.opcode == "group_id"]
         self.has_ids = bool(moving)
         # The lowest dimension in use: the one before it most likely has a size of 1.
-        fastest = min((op.attr for op in moving), default=0)
+        fastest = min((op.attr for op in moving), default=0) if axis is None else axis
         self._strides: dict[Value, Stride] = {op.result: 1 for op in moving if op.attr == fastest}
         self._visit(kernel.body, iterations=not moving)
 

@@ -170,7 +170,8 @@ class MemoryPlan:
 @dataclass(eq=False)
 class Design:
     """All of a kernel's hardware. `static` is computed once, in `settle` cycles, before any
-    token starts. `barriers` are in the order of their fault codes."""
+    token starts. `barriers` are in the order of their fault codes. With `strips`, work-items
+    that need no groups go down narrow strips of the range instead of along whole rows."""
 
     kernel: Kernel
     target: Target
@@ -180,6 +181,7 @@ class Design:
     memory: MemoryPlan
     copies: Copies
     barriers: tuple[Op, ...]
+    strips: bool
 
 
 @dataclass(frozen=True, eq=False)

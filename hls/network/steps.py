@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import networkx as nx
+
 from clweave.hls.ir.nodes import Loop, Op, Value, Var, operands
 from clweave.hls.ir.operations import EFFECTS
 from clweave.hls.network.costs import is_wiring
@@ -81,8 +83,8 @@ def partition(
     Units start as early as they can, so that their latencies overlap.
     """
     end = Op("exit", tuple(exits), ())
-    placer = _Placer([op for op in ops if not values.is_remade(op)], end, values)
-    placer.postpone(back_edges)
+    placer = _Placer([op for op in ops if not values.is_remade(op)], end, back_edges, values)
+    placer.postpone()
     steps = placer.steps
     result = Partition([[] for _ in range(steps[end] + 1)], [], placer.crossings(), steps)
     result.units = [[] for _ in result.clusters]
@@ -96,24 +98,44 @@ def partition(
 
 
 class _Placer:
-    def __init__(self, ops: list[Op], end: Op, values: Values) -> None:
+    def __init__(self, ops: list[Op], end: Op, back_edges: dict[Op, Op], values: Values) -> None:
         self._definers = {result: op for op in ops for result in op.results}
         self._needs = {op: values.roots(operands(op)) for op in (*ops, end)}
+        self._back_edges = back_edges
         self._users: dict[Var, list[Op]] = defaultdict(list)
-        self.steps: dict[Op, int] = {}
+        self.steps = dict.fromkeys(self._needs, 0)
+        graph: nx.DiGraph[Op] = nx.DiGraph()
+        graph.add_nodes_from(self._needs)
         for op, needs in self._needs.items():
-            self.steps[op] = max(map(self._ready, needs), default=0)
+            graph.add_edges_from((self._definers[v], op) for v in needs if v in self._definers)
             for value in needs:
                 self._users[value].append(op)
+        for send, receive in back_edges.items():
+            # The back edge that nothing uses is the header's own, and is read in the first step.
+            if self._users[receive.result]:
+                graph.add_edges_from([(send, receive), (receive, send)])
+        self._place_earliest(graph)
         self.steps[end] = max(step + is_unit(op) for op, step in self.steps.items())
+
+    def _place_earliest(self, graph: nx.DiGraph[Op]) -> None:
+        """A recurrence that holds no unit stays within one step, and never waits for memory."""
+        position = {op: index for index, op in enumerate(self._needs)}
+        cycles = nx.condensation(graph)
+        for node in nx.topological_sort(cycles):
+            members = sorted(cycles.nodes[node]["members"], key=position.__getitem__)
+            for op in members:
+                self.steps[op] = max(map(self._ready, self._needs[op]), default=0)
+            if not any(map(is_unit, members)):
+                self.steps.update(dict.fromkeys(members, max(map(self.steps.__getitem__, members))))
 
     def _ready(self, value: Var) -> int:
         op = self._definers.get(value)
         return 0 if op is None else self.steps[op] + is_unit(op)
 
-    def postpone(self, back_edges: dict[Op, Op]) -> None:
+    def postpone(self) -> None:
         """Move operations to their first user, if fewer bits then travel or a late value waits."""
-        late = {receive for send, receive in back_edges.items() if self.steps[send] > 0}
+        steps, back_edges = self.steps, self._back_edges
+        late = {receive for send, receive in back_edges.items() if steps[send] > steps[receive]}
         for op, needs in self._needs.items():
             if not is_unit(op) and any(self._definers.get(value) in late for value in needs):
                 late.add(op)

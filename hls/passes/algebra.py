@@ -83,8 +83,6 @@ def _compare(b: Builder, opcode: str, args: Args, type: Type) -> Value | None:
     x, y = args
     if x == y:
         return TRUE if opcode == "eq" else FALSE
-    if opcode == "ult" and isinstance(x, Const) and x.bits == 0:
-        return b.emit("ne", y, x)
     if not isinstance(y, Const):
         return None
     if (choice := producer(x, "select")) and all(isinstance(a, Const) for a in choice.args[1:]):
@@ -137,6 +135,11 @@ def _truncate(b: Builder, opcode: str, args: Args, type: Type) -> Value | None:
     inner = producer(args[0], "and")
     if inner and isinstance(bits := inner.args[1], Const) and not ~bits.bits & mask(type.width):
         return b.resize(inner.args[0], type.width)
+    # As in `k += get_global_size(0)`, which must still look like a counter.
+    inner = producer(args[0], "add", "sub")
+    extended = (producer(arg, "zext", "sext") for arg in inner.args) if inner else ()
+    if inner and any(op and op.args[0].type == type for op in extended):
+        return b.emit(inner.opcode, *(b.resize(arg, type.width) for arg in inner.args))
     return None
 
 

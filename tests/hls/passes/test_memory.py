@@ -20,6 +20,9 @@ def plan(body, options="", group=4):
     return sorted(units) + [f"ram {buffer.name}" for buffer in memory.rams]
 
 
+CACHED, ROWS = ["cache 4", "coalescer 4"], ["cache 4", "combiner 4"]
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -35,6 +38,9 @@ def plan(body, options="", group=4):
         ("a[i] = b[i] + b[i + 1];", ["coalescer 4", "stream 4", "stream 4"]),
         ("a[i] = b[b[i]];", ["cache 4", "coalescer 4", "stream 4"]),
         ("for (int k = 0; k < n; k++) a[i * n + k] += 1;", ["cache 4", "combiner 4"]),
+        ("for (int k = i; k < 99; k += get_global_size(0)) a[k]++;", ["cache 4", "coalescer 4"]),
+        ("if (i < n) for (int k = 0; k < b[0]; k++) a[k * n + i]++;", [*CACHED, "stream 4"]),
+        ("if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < n; c++) a[r * n + c]++;", ROWS),
         (
             "for (int k = 0; k < n; k++) a[i * 8 + k] = a[i * 8 + k + 1];",
             ["cache 4", "coalescer 4"],
@@ -52,6 +58,10 @@ def test_accesses_that_need_not_see_each_other(body, expected):
         "a[64 * i + b[i]] = 1; a[64 * i] = 2;",
         "for (int k = 0; k < n; k++) a[64 * i + k + 2] = a[64 * i + k];",
         "for (int k = 0; k < n; k++) if (b[k] & 1) a[i] += k;",
+        "if (!i) for (int k = 0; k < b[0]; k++) a[k * n]++;",
+        "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c <= n; c++) a[r * n + c]++;",
+        "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < b[0]; c++) a[r * n + c]++;",
+        "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < n; c++) a[r * n + c + 1] = a[r * n + c];",
         "a[i] = i; barrier(CLK_GLOBAL_MEM_FENCE); b[i] = a[i ^ 1];",
         "a[i + 1] = i; barrier(CLK_GLOBAL_MEM_FENCE); if (i & 3) b[i] = a[i];",
         "b[i] = ((volatile global int *)a)[i];",
