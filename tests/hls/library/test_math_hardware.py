@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.hls.library.math_kernels import apply, network, optimized
+import clweave.host as cl
+from tests.hls.library.math_kernels import apply, kernel_source, network, optimized
 from tests.hls.library.math_reference import FUNCTIONS, arguments, special_arguments
 
 COMMON = ("exp", "log", "rsqrt", "sin", "pow")
@@ -54,3 +55,18 @@ def test_estimated_area(name, luts, dsps):
     bare, full = area("x"), area(f"{name}(x)")
     assert full.luts - bare.luts <= luts
     assert full.dsps - bare.dsps <= dsps
+
+
+@pytest.mark.conformance
+@pytest.mark.parametrize(
+    ("name", "dtype"), [*((name, np.float32) for name in COMMON), ("sin", np.float64)]
+)
+def test_rtl_agrees_bit_for_bit(name, dtype):
+    args = probes(name, dtype)
+    context = cl.Context([cl.Device("sim")])
+    queue, got = cl.CommandQueue(context), np.zeros_like(args[0])
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=a) for a in (*args, got)]
+    program = cl.Program(context, kernel_source(name, [dtype] * len(args), [dtype])).build()
+    program.apply(queue, got.shape, None, *buffers)
+    cl.enqueue_copy(queue, got, buffers[-1])
+    assert got.tobytes() == apply(name, *args).tobytes()
