@@ -23,7 +23,7 @@ class _Adapter(wiring.Component):
     A rising sequence then needs each word once. Ports that must see each other cannot do so.
     """
 
-    def __init__(self, port: Port, target: Target, chain: bool) -> None:
+    def _measure(self, port: Port, target: Target, chain: bool) -> None:
         self.word = word_bytes(port, target)
         self._size = port.size
         self._align = min(port.align, self.word)
@@ -81,15 +81,14 @@ class WordLoads(_Adapter):
     """
 
     def __init__(self, port: Port, target: Target, *, chain: bool) -> None:
-        super().__init__(port, target, chain)
+        self._measure(port, target, chain)
         end = range(self.word // self._align)
         self.note = data.StructLayout(
             {"take": 1, "final": 1, "end": end} if self._straddles else {}
         )
         words = data.StructLayout({"enable": 1, "address": ADDRESS_BITS, "note": self.note})
         answers = data.StructLayout({"data": 8 * self.word, "note": self.note})
-        wiring.Component.__init__(
-            self,
+        super().__init__(
             {
                 "port": In(port_signature(port)),
                 "words": Out(stream.Signature(words)),
@@ -163,12 +162,11 @@ class WordStores(_Adapter):
     """
 
     def __init__(self, port: Port, target: Target, *, granule: int, chain: bool) -> None:
-        super().__init__(port, target, chain)
+        self._measure(port, target, chain)
         self._granules = port.size // granule
         self._granule = granule
         words = {"address": ADDRESS_BITS, "strobe": self.word // granule, "data": 8 * self.word}
-        wiring.Component.__init__(
-            self,
+        super().__init__(
             {
                 "port": In(port_signature(port)),
                 "words": Out(stream.Signature(data.StructLayout(words))),
