@@ -34,7 +34,7 @@ class Tally(wiring.Component):
         m = Module()
         with m.If(self.up ^ self.down):
             m.d.sync += [
-                self.count.eq(self.count + Mux(self.up, 1, -1)),
+                self.count.eq(Mux(self.up, self.count + 1, self.count - 1)),
                 self.any.eq(self.up | self.count[1:].any()),
             ]
         return m

@@ -19,6 +19,7 @@ from clweave.hls.passes.copies import address_copies
 from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
 from clweave.hls.passes.forwarding import forward_memory
+from clweave.hls.passes.lookahead import look_ahead
 from clweave.hls.passes.loop_cells import promote_loop_cells
 from clweave.hls.passes.loop_predicates import push_loop_predicates
 from clweave.hls.passes.memory_order import order_memory
@@ -69,6 +70,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
         reassociate_addresses,
         partial(address_copies, copies=copies),
         narrow_integers,
+        look_ahead,
         partial(push_loop_predicates, **alias),
         narrow_integers,
         choose_multipliers,

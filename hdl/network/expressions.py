@@ -89,7 +89,14 @@ def _shift_right(a: Value, count: Value) -> Value:
 
 
 def _signed_less(a: Value, b: Value) -> Value:
-    return a[-1] if isinstance(b, Const) and b.value == 0 else a.as_signed() < b.as_signed()
+    if isinstance(b, Const) and b.value == 0:
+        return a[-1]
+    # A signed comparison would wait for the carry chain's overflow as well.
+    return _flip_sign(a) < _flip_sign(b)
+
+
+def _flip_sign(a: Value) -> Value:
+    return Cat(a[:-1], ~a[-1])
 
 
 _LOGIC: dict[str, Callable[..., Value]] = {
@@ -113,6 +120,6 @@ _LOGIC: dict[str, Callable[..., Value]] = {
     "select": Mux,
     **dict.fromkeys(("zext", "trunc", "bitcast"), lambda a: a),
     "sext": lambda a: a.as_signed(),
-    "fneg": lambda a: Cat(a[:-1], ~a[-1]),
+    "fneg": _flip_sign,
     "fabs": lambda a: a[:-1],
 }

@@ -19,6 +19,11 @@ def static_ops(kernel: Kernel) -> list[Op]:
     return [op for op in kernel.body if op.results and op.result in static]
 
 
+def is_single_work_item(kernel: Kernel) -> bool:
+    """Whether all of a kernel's work-items do the same, so that a launch most likely has one."""
+    return not any(op.opcode in ITEM_IDS for op in kernel.body)
+
+
 def dependents(body: Sequence[Op], seeds: Iterable[Value]) -> set[Value]:
     """`seeds`, and every value of `body` that can differ when they do."""
     users: dict[Value, list[Var]] = defaultdict(list)

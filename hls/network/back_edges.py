@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from clweave.hls.ir.nodes import Op, Value
-from clweave.hls.network.model import BackEdge, Cluster, Region
+from clweave.hls.ir.nodes import Op
+from clweave.hls.network.model import BackEdge, Region
 from clweave.hls.network.queues import SHALLOW_DEPTH, fifo_latency
-
-# Reading later than stage 0 costs a back edge of its own, so it must gain this much.
-_WORTH_READING_LATE = 2
 
 
 def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[BackEdge]:
@@ -22,7 +19,7 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
     for send, receive in sends.items():
         reader, writer = step_of[receive], step_of[send]
         stages = body.steps[reader].cluster.stages
-        if deep or reader != writer or stages[receive] < _WORTH_READING_LATE:
+        if deep:
             stages[receive] = 0
         groups[reader, stages[receive], writer].append(send)
 
@@ -31,7 +28,7 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
         cluster = body.steps[writer].cluster
         write_stage = max(cluster.stages[send] for send in members)
         cluster.stages.update(dict.fromkeys(members, write_stage))
-        decided = min(_registered_at(cluster, members[0].args[0]), write_stage)
+        decided = max(s if op.opcode == "decide" else 0 for op, s in cluster.stages.items())
         edge = BackEdge(
             sent=tuple(send.args[1] for send in members),
             received=tuple(sends[send].result for send in members),
@@ -45,8 +42,3 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
         edge.recurrence = body.cycles(reader, writer) + edge.notice_stage + transit
         edges.append(edge)
     return edges
-
-
-def _registered_at(cluster: Cluster, value: Value) -> int:
-    """The first stage at which a one-bit value comes from a register or an input."""
-    return next((cluster.stages[op] + 1 for op in cluster.ops if value in op.results), 0)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from clweave.hls.ir.nodes import Const, Op, Value
+from clweave.hls.ir.nodes import Const, Op, Value, operands
 from clweave.hls.network.costs import FIFO_READ, FIFO_WRITE, UNIT_OUTPUT, cost, logic_budget
 from clweave.hls.network.model import Cluster, Design, LoopUnit, Region
 from clweave.hls.network.queues import SHALLOW_DEPTH, SLACK
@@ -58,7 +58,7 @@ class _Checker:
             arriving = {v for unit in step.units for v in unit.op.results}
         for index, step in enumerate(region.steps):
             for op in (*step.cluster.ops, *(unit.op for unit in step.units)):
-                early = any(ordered.get(v, 0) > index for v in op.args if not v.type.width)
+                early = any(ordered.get(v, 0) > index for v in operands(op) if not v.type.width)
                 _require(not early, "comes before an access that it must follow", op)
         self._room_for_groups(region)
 

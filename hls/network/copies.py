@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from clweave.hls.analysis.uniformity import is_single_work_item
 from clweave.hls.diagnostics import CompileError
 from clweave.hls.ir.layout import capacity, is_on_chip, named_buffers
 from clweave.hls.ir.nodes import Argument, Buffer, Kernel, holds_barrier
-from clweave.hls.ir.operations import ITEM_IDS
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import max_group_size
 from clweave.hls.network.queues import power_of_two
@@ -82,6 +82,6 @@ def _items(kernel: Kernel, size: int) -> int:
     if any(map(holds_barrier, kernel.body)):
         group = power_of_two(max_group_size(kernel))
         return max(group, min(max(2 * group, _MOST_ITEMS), _fitting(_BUDGET_BYTES, size)))
-    if not any(op.opcode in ITEM_IDS for op in kernel.body):
+    if is_single_work_item(kernel):
         return 1
     return max(min(_MOST_ITEMS, _fitting(_BUDGET_BYTES, size)), 1)

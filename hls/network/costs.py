@@ -12,7 +12,7 @@ from clweave.hls.target import Target
 
 LUT = 1.2
 # From the clock's edge to a FIFO's or a unit's output, and from a FIFO's input to the edge.
-FIFO_READ, UNIT_OUTPUT, FIFO_WRITE = 3.0, 0.5, 1.5
+FIFO_READ, UNIT_OUTPUT, FIFO_WRITE = 2.6, 0.5, 1.5
 # The longest table that is read from LUTs instead of block RAM.
 SMALL_TABLE = 64
 # Values that wait at least this many stages do so in RAM.
@@ -51,7 +51,8 @@ def cost(op: Op) -> Cost:
         unit = unit_cost(Signature.of(op))
         return Cost(unit.setup, unit.luts, unit.latency, unit.ffs, unit.dsps)
     if op.opcode in ("receive", "send", "decide"):
-        return Cost(FIFO_READ - 0.5 if op.opcode == "receive" else 2 * LUT)
+        # A back edge's data goes straight into RAM. Its counters hang on `decide`.
+        return Cost({"receive": FIFO_READ, "send": 0, "decide": 2 * LUT}[op.opcode])
     width = op.args[-1 if op.opcode == "select" else 0].type.width
     if is_wiring(op) or width == 0:
         return Cost(0)
@@ -68,7 +69,7 @@ def cost(op: Op) -> Cost:
             inputs = width * variables
             return Cost(LUT * math.ceil(math.log(inputs + 1, 4)), inputs / 3)
         case "ult" | "slt":
-            return Cost(carry + 0.4 if width > 2 else LUT, width + 1)
+            return Cost(carry + 0.2 if width > 2 else LUT, width + 1)
         case "umin" | "umax" | "smin" | "smax":
             return Cost(carry + 0.4 + LUT + 0.02 * width, 2 * width)
         case "shl" | "lshr" | "ashr":

@@ -6,16 +6,16 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+from clweave.hls.analysis.uniformity import is_single_work_item
 from clweave.hls.ir.nodes import Op, Var
-from clweave.hls.ir.operations import ACCESSES, ITEM_IDS
+from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.manifest import LoopSummary
 from clweave.hls.network.model import BackEdge, Design, LoopUnit, Region
 from clweave.hls.network.ram import plan_ram
 
 
 def summarise_loops(design: Design) -> list[LoopSummary]:
-    single = not any(op.opcode in ITEM_IDS for op in design.kernel.body)
-    return list(_region(design, design.region, single))
+    return list(_region(design, design.region, is_single_work_item(design.kernel)))
 
 
 def _region(design: Design, region: Region, single: bool) -> Iterator[LoopSummary]:
@@ -38,6 +38,8 @@ def _recurrence(design: Design, loop: LoopUnit, single: bool) -> tuple[int, str]
         return edge.recurrence, (
             f"{cause}; its exit depends on an atomic or volatile read, so threads take turns"
         )
+    if edge.recurrence == 1:
+        return 1, "every recurrence takes one cycle"
     if single:
         return edge.recurrence, f"{cause}, and no other work-item to hide it"
     threads = min(loop.threads, design.copies.items or loop.threads)

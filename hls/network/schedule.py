@@ -1,12 +1,13 @@
 """Gives each operation of a cluster its stage.
 
 The schedule solves difference constraints: an edge of the graph says how many stages its head
-must be after its tail. The earliest solution fixes the latency. Operations then move later
-wherever that shortens a recurrence or saves register bits.
+must be after its tail. The recurrences are first made as short as they can be. The earliest
+solution then fixes the latency, and operations move later wherever that saves register bits.
 """
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Collection, Sequence
 
 import networkx as nx
@@ -30,17 +31,15 @@ def schedule_cluster(
     for op in ops:
         problem.require(entry, op, 0)
         problem.require(op, exit, 0)
+    for decide in (op for op in ops if op.opcode == "decide"):
+        for send in (op for op in ops if op.opcode == "send"):
+            problem.require(decide, send, 0)
     for receive, send in recurrences:
         problem.require(receive, send, 0)
-    problem.solve_earliest()
-    changing = [receive for receive, send in recurrences if not _passes_through(receive, send, ops)]
-    problem.postpone(set().union(*nx.bfs_layers(problem.graph, changing)) if changing else set())
+    problem.tighten(recurrences)
+    problem.postpone()
     stages = {op: problem.stages[op] for op in ops}
     return Cluster(tuple(inputs), tuple(ops), tuple(outputs), stages, problem.stages[exit])
-
-
-def _passes_through(receive: Op, send: Op, ops: Sequence[Op]) -> bool:
-    return any(op.results == send.args[1:] and op.args[-1:] == receive.results for op in ops)
 
 
 class _Problem:
@@ -88,19 +87,36 @@ class _Problem:
                 chain[op] = own.delay
             chains[op] = chain
 
-    def solve_earliest(self) -> None:
-        for op in self._nodes:
-            edges = self.graph.pred[op].items()
-            self.stages[op] = max((self.stages[t] + e["distance"] for t, e in edges), default=0)
+    def tighten(self, recurrences: Collection[tuple[Op, Op]]) -> None:
+        """Find the earliest stages in which no back edge is read longer before its write than
+        some back edge must be."""
+        self._solve({})
+        loosest = max((self.stages[s] - self.stages[r] for r, s in recurrences), default=0)
+        span = bisect.bisect(range(loosest), False, key=lambda n: self._fits(recurrences, n))
+        self._fits(recurrences, span)
 
-    def postpone(self, urgent: set[Op]) -> None:
-        """`urgent` operations follow a back edge, which should be read as late as can be."""
+    def _fits(self, recurrences: Collection[tuple[Op, Op]], span: int) -> bool:
+        """Bellman and Ford's method: without a positive cycle, each back edge is crossed once."""
+        floors: dict[Op, int] = {}
+        for _ in range(len(recurrences) + 1):
+            self._solve(floors)
+            floors = {receive: self.stages[send] - span for receive, send in recurrences}
+            if all(self.stages[receive] >= floor for receive, floor in floors.items()):
+                return True
+        return False
+
+    def _solve(self, floors: dict[Op, int]) -> None:
+        for op in self._nodes:
+            earliest = (self.stages[t] + e["distance"] for t, e in self.graph.pred[op].items())
+            self.stages[op] = max([0, floors.get(op, 0), *earliest])
+
+    def postpone(self) -> None:
         for op in reversed(self._nodes[1:-1]):
-            if not op.results:
-                continue
-            latest = min(self.stages[h] - e["distance"] for h, e in self.graph.succ[op].items())
-            if op in urgent or (op.opcode != "receive" and self._extra_bits(op, latest) <= 0):
-                self.stages[op] = latest
+            if op.results and op.opcode != "receive":
+                edges = self.graph.succ[op].items()
+                latest = min(self.stages[head] - edge["distance"] for head, edge in edges)
+                if self._extra_bits(op, latest) <= 0:
+                    self.stages[op] = latest
 
     def _extra_bits(self, op: Op, stage: int) -> int:
         """The register bits that moving `op` to a later stage adds."""

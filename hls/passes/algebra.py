@@ -12,7 +12,7 @@ from collections.abc import Callable
 from clweave.hls.analysis.predicates import disjoint, implies, negation
 from clweave.hls.ir.builder import Builder, constant
 from clweave.hls.ir.nodes import FALSE, TRUE, UNORDERED, Const, Value, producer
-from clweave.hls.ir.types import BOOL, I8, Int, Type, mask
+from clweave.hls.ir.types import BOOL, I8, I64, Int, Type, mask
 
 Args = tuple[Value, ...]
 Rule = Callable[[Builder, str, Args, Type], Value | None]
@@ -138,7 +138,11 @@ def _truncate(b: Builder, opcode: str, args: Args, type: Type) -> Value | None:
     # As in `k += get_global_size(0)`, which must still look like a counter.
     inner = producer(args[0], "add", "sub")
     extended = (producer(arg, "zext", "sext") for arg in inner.args) if inner else ()
-    if inner and any(op and op.args[0].type == type for op in extended):
+    if (
+        inner
+        and inner.result.type == I64
+        and any(op and op.args[0].type == type for op in extended)
+    ):
         return b.emit(inner.opcode, *(b.resize(arg, type.width) for arg in inner.args))
     return None
 

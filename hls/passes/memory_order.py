@@ -123,12 +123,14 @@ class _Orderer(Rewriter):
         self._strides = Strides(kernel)
         self._done: dict[_Node, Value] = {}
         self._previous: dict[_Node, Var] = {}
+        # What the whole of the current body comes after.
+        self._entry: Value = UNORDERED
         self._depth = 0
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if (node := self._nodes.get(op)) is None:
             return self.copy(op)
-        waits = [self._done[other] for other in node.after]
+        waits = [self._done[other] for other in node.after] or [self._entry]
         before = self._join([*waits, self._previous.get(node, UNORDERED)])
         if isinstance(op, Loop):
             *results, self._done[node] = self._loop(op, before)
@@ -145,18 +147,17 @@ class _Orderer(Rewriter):
         """A thread enters only after `before`, and leaves only when its accesses are done."""
         nodes = [self._nodes[op] for op in loop.body if op in self._nodes]
         draft = self.open_loop(loop)
-        entry = draft.carry(before)
-        draft.nexts[entry] = UNORDERED
+        outer, self._entry = self._entry, before
         self._previous.update((node, draft.carry(UNORDERED)) for node in nodes if node.carried)
         self._depth += 1
         self.rewrite_body(loop.body)
         self._depth -= 1
+        self._entry = outer
         for node in nodes:
             if node.carried:
                 sources = [self._done[source] for source in node.carried]
                 draft.nexts[self._previous[node]] = self._join(sources)
-        # Naming `entry` here keeps the wait for `before` alive.
-        finished = self._join([entry, *(self._done[node] for node in nodes)])
+        finished = self._join([before, *(self._done[node] for node in nodes)])
         return self.close_loop(loop, draft, [finished])
 
     def _join(self, orders: Sequence[Value]) -> Value:

@@ -99,10 +99,13 @@ def test_a_float_sum_by_compare_and_swap_finishes():
             uint old, seen = as_uint(*cell);
             do {
                 old = seen;
-                seen = atomic_cmpxchg((volatile global uint *)cell, old, as_uint(as_float(old) + x));
+                uint sum = as_uint(as_float(old) + x);
+                seen = atomic_cmpxchg((volatile global uint *)cell, old, sum);
             } while (seen != old);
         }
-        kernel void k(global float *sums) { add(sums + get_global_id(0) % 2, get_global_id(0)); }""")
+        kernel void k(global float *sums) {
+            add(sums + get_global_id(0) % 2, get_global_id(0));
+        }""")
     check_hardware(kernel, ndrange(300), np.zeros(2, np.float32))
 
 

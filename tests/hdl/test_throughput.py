@@ -20,8 +20,7 @@ def ints(high, count, dtype=int32):
 
 
 def shape(name, parameters, body, geometry, *arguments, floor, slack=1.1, quick=False):
-    ids = IDS if "me" in body.replace("mem", "") else IDS.replace(", me = get_local_id(0)", "")
-    source = f"kernel void {name}({parameters}) {{ {ids}\n{body} }}"
+    source = f"kernel void {name}({parameters}) {{ {IDS}\n{body} }}"
     marks = () if quick else pytest.mark.conformance
     SHAPES.append(pytest.param(source, geometry, arguments, floor * slack, id=name, marks=marks))
 
@@ -234,10 +233,32 @@ shape(
     floor=8192,
     slack=1.15,
 )
+shape(
+    "lone_sums",
+    "global const int *a, global int *b, int n",
+    """int last = 0, before = 0, total = 0;
+    for (size_t k = 0; k < n; k++) {
+        b[k] = total;
+        total += a[k] - before * 3;
+        before = last, last = a[k];
+    }""",
+    ndrange(1),
+    *(ints(99, 4000), ints(99, 4000), int32(4000)),
+    floor=4000,
+    quick=True,
+)
+shape(
+    "lone_rows",
+    TWO,
+    """for (uint r = 0; r < n; r++)
+        for (uint c = 0; c < n; c++) b[r * n + c] += a[c] * a[r];""",
+    ndrange(1),
+    *(floats(100), floats(10000), int32(100)),
+    floor=10000,
+)
 
 
 @pytest.mark.parametrize(("source", "geometry", "arguments", "limit"), SHAPES)
 def test_shape(source, geometry, arguments, limit):
     cycles = check_hardware(compile_kernel(source), geometry, *arguments)
-    print(f"{cycles / limit:.3f} of the limit")
     assert cycles <= limit

@@ -53,6 +53,13 @@ def test_a_shared_port_is_named_as_the_limit():
     assert "(line 3) take turns at the coherent memory unit" in summary.reason
 
 
+def test_dependent_loops_follow_each_other_and_independent_ones_overlap():
+    fill, drain = "for (int k = 0; k < n; k++) a[k] = k;", "for (int k = 0; k < n; k++) b[k] = {};"
+    for value, loops in (("a[k]", [1, 1, 0]), ("k", [2, 0])):
+        network, _ = build(fill + drain.format(value))
+        assert [len(step.units) for step in network.design.region.steps] == loops
+
+
 def test_a_faster_clock_makes_a_longer_pipeline():
     body = "int i = get_global_id(0); b[i] = ((i + n) ^ (n - i)) + (i ^ n) - (i >> n);"
     slow, fast = (build(body, f"--clock={mhz}")[0].latency for mhz in (25, 200))
