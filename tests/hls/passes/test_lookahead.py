@@ -12,7 +12,7 @@ from tests.launching import check_each_pass, compile_kernel, ndrange
         ("int k = n; k > 0; k -= 2", 1),
         ("uchar k = 250; k != (uchar)n; k++", 1),
         ("int k = 0, j = 9; k < n && j > 0; k++, j--", 1),
-        ("uchar k = 250, go = 1; go; go = k++ + 1 != (n & 127) + 1", 2),
+        ("uchar k = 250, go = 1; go; go = k++ + 1 != (n & 127) + 1", 1),
         ("int k = 1; k < n; k *= 3", 2),
     ],
 )

@@ -61,7 +61,8 @@ def test_accesses_that_need_not_see_each_other(body, expected):
         "if (!i) for (int k = 0; k < b[0]; k++) a[k * n]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c <= n; c++) a[r * n + c]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < b[0]; c++) a[r * n + c]++;",
-        "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < n; c++) a[r * n + c + 1] = a[r * n + c];",
+        "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < n; c++)"
+        " a[r * n + c + 1] = a[r * n + c];",
         "a[i] = i; barrier(CLK_GLOBAL_MEM_FENCE); b[i] = a[i ^ 1];",
         "a[i + 1] = i; barrier(CLK_GLOBAL_MEM_FENCE); if (i & 3) b[i] = a[i];",
         "b[i] = ((volatile global int *)a)[i];",
