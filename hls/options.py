@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.limits import MAX_COMPUTE_UNITS, MAX_INTERVAL, MAX_LANES
 from clweave.hls.target import BUS_WIDTHS, Target
 
 
@@ -45,16 +46,17 @@ _IMPLICATIONS = {
     "unsafe_math_optimizations": ("mad_enable", "no_signed_zeros", "denorms_are_zero"),
 }
 _STANDARDS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300}
-_ONLY_ONE = {
-    "--lanes": "a kernel has one lane",
-    "--compute-units": "a kernel has one compute unit",
-    "--ii": "every loop aims at an initiation interval of 1",
+# Each option that takes a count, the field that it sets, and its limit.
+_COUNTS = {
+    "--lanes": ("lanes", MAX_LANES),
+    "--compute-units": ("compute_units", MAX_COMPUTE_UNITS),
+    "--ii": ("ii", MAX_INTERVAL),
 }
 _UNSUPPORTED = {
     "--checked": "the hardware has no bounds checks",
     "--board": "hardware is built for ECP5 speed grade 6, as --clock and --bus-width say",
 }
-_WITH_VALUE = ("-cl-std", "--clock", "--bus-width", *_ONLY_ONE)
+_WITH_VALUE = ("-cl-std", "--clock", "--bus-width", *_COUNTS)
 _MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _SLOWEST_MHZ, _FASTEST_MHZ = 1, 1000
 
@@ -65,6 +67,7 @@ class BuildOptions:
 
     `defines` holds (name, replacement) pairs in order; a name may carry a parameter list.
     `standard` is the value of `__OPENCL_C_VERSION__`. A flag that another implies is set too.
+    A count that is None is left to the kernel's attributes.
     `str(options)` is the same for equal options, and `parse` reads it back.
     """
 
@@ -72,6 +75,9 @@ class BuildOptions:
     include_dirs: tuple[str, ...] = ()
     standard: int = 120
     target: Target = field(default_factory=Target)
+    lanes: int | None = None
+    compute_units: int | None = None
+    ii: int | None = None
     may_alias: bool = False
     no_warnings: bool = False
     warnings_as_errors: bool = False
@@ -114,8 +120,8 @@ class BuildOptions:
                 target = replace(target, bus_width=int(_choose(name, value, map(str, BUS_WIDTHS))))
             elif name == "--clock":
                 target = replace(target, clock_mhz=_parse_clock(value))
-            elif value != "1":
-                raise OptionError(f"{name}={value} is not supported: {_ONLY_ONE[name]}")
+            else:
+                fields[_COUNTS[name][0]] = _parse_count(name, value)
         return cls(
             defines=tuple(defines), include_dirs=tuple(include_dirs), target=target, **fields
         )
@@ -130,6 +136,7 @@ class BuildOptions:
                 f"-cl-std={standard}",
                 f"--clock={float(self.target.clock_mhz)}",
                 f"--bus-width={self.target.bus_width}",
+                *(f"{o}={n}" for o, (name, _) in _COUNTS.items() if (n := getattr(self, name))),
             ]
         )
 
@@ -204,6 +211,15 @@ def _parse_define(text: str) -> tuple[str, str]:
     if "\n" in text or "\r" in text:
         raise OptionError(f"-D {name}: a macro's value must be on one line")
     return name, replacement if equals else "1"
+
+
+def _parse_count(name: str, text: str) -> int:
+    most = _COUNTS[name][1]
+    if name == "--lanes":
+        return int(_choose(name, text, (str(1 << n) for n in range(most.bit_length()))))
+    if re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= most:
+        return int(text)
+    raise OptionError(f"{name} takes a whole number from 1 to {most}, not '{text}'")
 
 
 def _parse_clock(text: str) -> float:

@@ -12,7 +12,7 @@ from pycparser import c_ast
 from clweave.hls.frontend import expressions, statements
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.symbols import Attribute, Node
-from clweave.hls.ir.nodes import TRUE, Const, Op
+from clweave.hls.ir.nodes import TRUE, Const, LoopHints, Op
 
 _DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
 _EFFECTS = frozenset(("loop", "store", "atomic", "barrier", "fence"))
@@ -41,7 +41,7 @@ def _lower_iterations(cx: Context, node: Node, unroll: int | None) -> None:
     if rotated:
         _leave_unless_condition(cx, node)
     cx.locate(node.coord)
-    with cx.paths.loop(node, unroll):
+    with cx.paths.loop(node, LoopHints(unroll)):
         if tests_first and not rotated:
             _leave_unless_condition(cx, node)
         _lower_body(cx, node)

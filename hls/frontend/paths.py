@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from clweave.hls.frontend import guards
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import FALSE, TRUE, Const, Op, Value, Var
+from clweave.hls.ir.nodes import FALSE, NO_HINTS, TRUE, Const, LoopHints, Op, Value, Var
 from clweave.hls.ir.types import BOOL, Type
 
 Values = tuple[Value, ...]
@@ -123,7 +123,7 @@ class Paths:
             self.current = path
 
     @contextmanager
-    def loop(self, key: Hashable, unroll: int | None = None) -> Iterator[None]:
+    def loop(self, key: Hashable, hints: LoopHints = NO_HINTS) -> Iterator[None]:
         """The path that reaches the end of the block goes round again; jumps lead out.
 
         A jump from outside to a target inside enters with a flag, and follows it at the top.
@@ -157,7 +157,7 @@ class Paths:
         again = self.predicate
         leaving, self._parked = self._parked, outside
         targets, slots, exits = self._leave(leaving, summary)
-        results = self.builder.end_loop(predicate, recurrences, again, exits, unroll)
+        results = self.builder.end_loop(predicate, recurrences, again, exits, hints)
         self._resume(entry, targets, slots, results)
 
     @contextmanager

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from clweave.hls.diagnostics import NOWHERE
-from clweave.hls.ir.nodes import TRUE, Access, Const, Fence, Loop, Op, Value, Var
+from clweave.hls.ir.nodes import (
+    NO_HINTS,
+    TRUE,
+    Access,
+    Const,
+    Fence,
+    Loop,
+    LoopHints,
+    Op,
+    Value,
+    Var,
+)
 from clweave.hls.ir.operations import PURE, Signature, evaluate
 from clweave.hls.ir.types import Int, Type, mask
 
@@ -99,7 +110,7 @@ class Builder:
         carried: Sequence[tuple[Var, Value, Value]],
         again: Value,
         exits: Sequence[Value],
-        unroll: int | None = None,
+        hints: LoopHints = NO_HINTS,
     ) -> tuple[Var, ...]:
         """Close the open body. Each of `carried` is a variable, its first value and its next."""
         results = tuple(Var(v.type, v.name if isinstance(v, Var) else "") for v in exits)
@@ -107,13 +118,13 @@ class Builder:
             "loop",
             (predicate, *(first for _, first, _ in carried)),
             results,
-            location=self.location,
+            hints,
+            self.location,
             carried=tuple(var for var, _, _ in carried),
             body=tuple(self.abandon_loop()),
             again=again,
             nexts=tuple(following for _, _, following in carried),
             exits=tuple(exits),
-            unroll=unroll,
         )
         for result in results:
             result.op = loop

@@ -64,6 +64,15 @@ AtomicKind = Literal[
 ]
 
 
+@dataclass(frozen=True)
+class ArrayHints:
+    """What the source asks of an array: registers or RAM, and banks of `bank_width` bytes."""
+
+    in_registers: bool | None = None
+    banks: int | None = None
+    bank_width: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Storage:
     """A variable that lives in memory: a private or local array, or a constant table."""
@@ -74,6 +83,7 @@ class Storage:
     align: int
     contents: bytes | None = None
     location: Location = NOWHERE
+    hints: ArrayHints = ArrayHints()
 
 
 @dataclass(frozen=True)
@@ -147,6 +157,22 @@ class Op:
         return self.results[0]
 
 
+@dataclass(frozen=True)
+class LoopHints:
+    """The attribute of `loop`: what the source asks of it.
+
+    `unroll` is a factor, or 0 for "completely". `ii` is the initiation interval to build for.
+    `ivdep` names the buffers through which no iteration depends on another; `*` stands for all.
+    """
+
+    unroll: int | None = None
+    ii: int | None = None
+    ivdep: tuple[str, ...] = ()
+
+
+NO_HINTS = LoopHints()
+
+
 @dataclass(eq=False, slots=True)
 class Loop(Op):
     """A loop that tests at the bottom.
@@ -154,8 +180,7 @@ class Loop(Op):
     `args` are a predicate and the first value of each of `carried`. The body runs; if `again`
     holds, it runs anew with `nexts` in `carried`, else `results` take the values of `exits`.
     Where the predicate is false the body has no effect and the results are unspecified. The
-    body may use any value defined before the loop. `unroll` is the source's request: a factor,
-    0 for "completely", or None.
+    body may use any value defined before the loop.
     """
 
     carried: tuple[Var, ...] = ()
@@ -163,7 +188,6 @@ class Loop(Op):
     again: Value = FALSE
     nexts: tuple[Value, ...] = ()
     exits: tuple[Value, ...] = ()
-    unroll: int | None = None
     _captures: tuple[Var, ...] | None = field(default=None, init=False, repr=False)
 
     @property
@@ -192,12 +216,16 @@ class Loop(Op):
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
+    """`lanes` and `compute_units` are as the source asks; build options go before them."""
+
     name: str
     arguments: tuple[Argument, ...]
     body: tuple[Op, ...]
     location: Location = NOWHERE
     reqd_work_group_size: tuple[int, int, int] | None = None
     max_work_group_size: int | None = None
+    lanes: int = 1
+    compute_units: int = 1
 
 
 def walk(body: Sequence[Op]) -> Iterator[Op]:

@@ -15,6 +15,7 @@ from clweave.hls.ir.nodes import (
     Fence,
     Kernel,
     Loop,
+    LoopHints,
     Op,
     Rounding,
     Route,
@@ -26,7 +27,10 @@ from clweave.hls.ir.nodes import (
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
 
-_KERNEL = re.compile(r"kernel (\w+)\((.*?)\)(?: reqd\((\d+) (\d+) (\d+)\))? \{")
+_KERNEL = re.compile(
+    r"kernel (\w+)\((.*?)\)(?: reqd\((\d+) (\d+) (\d+)\))?"
+    r"(?: lanes\((\d+)\))?(?: units\((\d+)\))? \{"
+)
 _OPERATION = re.compile(r"(?:(%.*?) = )?(\w+)(?:\[(.*?)\])? ?(.*)")
 _LOOP_HEAD = re.compile(r"(\S+) \((.*)\) \{")
 _LOOP_TAIL = re.compile(r"\} again (\S+) next \((.*)\) exit \((.*)\)")
@@ -48,6 +52,12 @@ def _items(text: str | None) -> list[str]:
     return text.split(", ") if text else []
 
 
+def _loop_hints(words: list[str]) -> LoopHints:
+    pairs = [word.split("=") for word in words]
+    numbers = {key: int(value) for key, value in pairs if key != "ivdep"}
+    return LoopHints(**numbers, ivdep=tuple(value for key, value in pairs if key == "ivdep"))
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         numbered = enumerate(text.strip().splitlines(), start=1)
@@ -56,10 +66,11 @@ class _Parser:
         self._buffers: dict[str, Buffer] = {}
 
     def kernel(self) -> Kernel:
-        name, arguments, *sizes = self._match(_KERNEL, self._lines.pop().text)
+        name, arguments, *sizes, lanes, units = self._match(_KERNEL, self._lines.pop().text)
         parsed = tuple(map(self._argument, _items(arguments)))
         required = (int(sizes[0]), int(sizes[1]), int(sizes[2])) if sizes[0] else None
-        return Kernel(name, parsed, self._body(), reqd_work_group_size=required)
+        counts: dict[str, Any] = {"lanes": int(lanes or 1), "compute_units": int(units or 1)}
+        return Kernel(name, parsed, self._body(), reqd_work_group_size=required, **counts)
 
     def _match(self, pattern: re.Pattern[str], text: str) -> tuple[Any, ...]:
         if not (match := pattern.fullmatch(text)):
@@ -92,7 +103,7 @@ class _Parser:
         results, opcode, words, rest = self._match(_OPERATION, location.text)
         words = (words or "").split()
         if opcode == "loop":
-            op: Op = self._loop(rest, int(words[0]) if words else None)
+            op: Op = self._loop(rest, _loop_hints(words))
         else:
             op = Op(opcode, self._uses(rest), (), self._attribute(opcode, words))
         op.results, op.location = tuple(map(self._define, _items(results))), location
@@ -100,7 +111,7 @@ class _Parser:
             result.op = op
         return op
 
-    def _loop(self, head: str, unroll: int | None) -> Loop:
+    def _loop(self, head: str, hints: LoopHints) -> Loop:
         predicate, pairs = self._match(_LOOP_HEAD, head)
         pairs = [pair.split(" = ") for pair in _items(pairs)]
         args = (self._use(predicate), *(self._use(first) for _, first in pairs))
@@ -111,12 +122,12 @@ class _Parser:
             "loop",
             args,
             (),
+            hints,
             carried=carried,
             body=body,
             again=again[0],
             nexts=nexts,
             exits=exits,
-            unroll=unroll,
         )
 
     def _attribute(self, opcode: str, words: list[Any]) -> Any:

@@ -28,6 +28,7 @@ from clweave.hls.ir.nodes import (
     Fence,
     Kernel,
     Loop,
+    LoopHints,
     Op,
     Rounding,
     Storage,
@@ -65,6 +66,8 @@ class _Printer:
         sizes = ""
         if kernel.reqd_work_group_size:
             sizes = " reqd({} {} {})".format(*kernel.reqd_work_group_size)
+        sizes += f" lanes({kernel.lanes})" * (kernel.lanes > 1)
+        sizes += f" units({kernel.compute_units})" * (kernel.compute_units > 1)
         self.lines = [f"kernel {kernel.name}({arguments}){sizes} {{"]
         for buffer in named_buffers(kernel):
             if isinstance(buffer, Storage):
@@ -117,8 +120,10 @@ class _Printer:
     def _attribute(self, op: Op) -> list[str]:
         match op.attr:
             case None:
-                unroll = op.unroll if isinstance(op, Loop) else None
-                return [] if unroll is None else [str(unroll)]
+                return []
+            case LoopHints(unroll, ii, ivdep):
+                words = [f"unroll={unroll}"] * (unroll is not None) + [f"ii={ii}"] * bool(ii)
+                return [*words, *(f"ivdep={name}" for name in ivdep)]
             case Access(align, volatile, atomic, buffers, route):
                 flags = filter(None, ["volatile" * volatile, atomic, route])
                 return [f"align={align}", *flags, *map(self._buffer, buffers)]

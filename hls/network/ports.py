@@ -18,13 +18,15 @@ _STORE_TOKENS = 4
 class Port:
     """One access of `size` bytes (1 to 128) whose address is a multiple of `align`.
 
-    An atomic has 4 or 8 bytes and, as OpenCL demands, lies at a multiple of its size.
+    An atomic has 4 or 8 bytes and, as OpenCL demands, lies at a multiple of its size. A load or
+    store may have several equal `parts`, each with its own bit of `enable`.
     """
 
     kind: Literal["load", "store", "atomic"]
     size: int
     align: int
     atomic: AtomicKind | None = None
+    parts: int = 1
 
 
 UnitKind = Literal["stream", "cache", "coalescer", "combiner", "coherent"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import FALSE, TRUE, Const, Kernel, Loop, Op, Value, Var
+from clweave.hls.ir.nodes import FALSE, TRUE, Const, Kernel, Loop, LoopHints, Op, Value, Var
 from clweave.hls.ir.operations import PURE, SOURCES
 from clweave.hls.ir.types import Type
 from clweave.hls.passes.algebra import RULES
@@ -57,7 +57,7 @@ class LoopDraft:
 
     builder: SimplifyingBuilder
     predicate: Value
-    unroll: int | None
+    hints: LoopHints
     outer_guard: Value
     inits: dict[Var, Value] = field(default_factory=dict)
     nexts: dict[Var, Value] = field(default_factory=dict)
@@ -137,7 +137,7 @@ class Rewriter:
 
     def begin_loop(self, loop: Loop) -> LoopDraft:
         """Open a body for a copy of `loop`, which carries nothing yet."""
-        draft = LoopDraft(self.b, self.guarded(self[loop.predicate]), loop.unroll, self.guard)
+        draft = LoopDraft(self.b, self.guarded(self[loop.predicate]), loop.attr, self.guard)
         self.guard = TRUE
         self.b.begin_loop()
         return draft
@@ -149,7 +149,7 @@ class Rewriter:
         varying = [value for value in dict.fromkeys(exits) if not self.b.is_invariant(value)]
         carried = [(var, init, draft.nexts[var]) for var, init in draft.inits.items()]
         self.b.location, self.guard = loop.location, draft.outer_guard
-        results = self.b.end_loop(draft.predicate, carried, again, varying, draft.unroll)
+        results = self.b.end_loop(draft.predicate, carried, again, varying, draft.hints)
         after: dict[Value, Value] = dict(zip(varying, results, strict=True))
         return [after.get(value, value) for value in exits]
 

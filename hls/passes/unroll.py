@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
@@ -36,7 +37,9 @@ def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
         "this loop is not unrolled, because its trip count is not a constant "
         f"of at most {MAX_UNROLLED_TRIPS}"
     )
-    places = (op.location for op in walk(kernel.body) if isinstance(op, Loop) and op.unroll == 0)
+    places = (
+        op.location for op in walk(kernel.body) if isinstance(op, Loop) and op.attr.unroll == 0
+    )
     return [Diagnostic("warning", place, message) for place in dict.fromkeys(places)]
 
 
@@ -44,13 +47,13 @@ class _Unroller(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, Loop) or self.guarded(self[op.predicate]) == FALSE:
             return self.copy(op)
-        asked = op.unroll is not None and op.unroll != 1
+        asked = op.attr.unroll is not None and op.attr.unroll != 1
         trips, exact = self._count_trips(op, MAX_UNROLLED_TRIPS if asked else _most_trips(op))
-        if trips and (op.unroll == 0 or trips <= (op.unroll or 1) or not asked):
+        if trips and (op.attr.unroll == 0 or trips <= (op.attr.unroll or 1) or not asked):
             return self._flatten(op, trips)
-        if not op.unroll or op.unroll == 1:
+        if not op.attr.unroll or op.attr.unroll == 1:
             return self.copy(op)
-        return self._widen(op, op.unroll, whole=exact and trips % op.unroll == 0)
+        return self._widen(op, op.attr.unroll, whole=exact and trips % op.attr.unroll == 0)
 
     def _count_trips(self, loop: Loop, limit: int) -> tuple[int, bool]:
         """The most iterations that `loop` makes, or 0 if that may be more than `limit`; and
@@ -80,7 +83,7 @@ class _Unroller(Rewriter):
 
     def _widen(self, loop: Loop, factor: int, whole: bool) -> list[Value]:
         draft = self.begin_loop(loop)
-        draft.unroll = 1
+        draft.hints = replace(loop.attr, unroll=1)
         carried = [draft.carry(self[init]) for init in loop.inits]
         again, nexts, exits = self._repeat(loop, list(carried), factor, whole)
         draft.nexts.update(zip(carried, nexts, strict=True))
@@ -132,7 +135,11 @@ def _control_slice(loop: Loop) -> list[Op]:
 
 def _most_trips(loop: Loop) -> int:
     """The longest loop of this body that is unrolled without being asked."""
-    if loop.unroll == 1 or holds_barrier(loop) or any(isinstance(op, Loop) for op in loop.body):
+    if (
+        loop.attr.unroll == 1
+        or holds_barrier(loop)
+        or any(isinstance(op, Loop) for op in loop.body)
+    ):
         return 1
     indexes_array = any(_is_private(op) and op.args[1] not in loop.captures for op in loop.body)
     allowance = _UNASKED_WITH_ARRAY if indexes_array else _UNASKED

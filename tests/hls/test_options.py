@@ -27,7 +27,9 @@ def test_the_words_of_a_sequence_are_not_split_again():
 
 def test_target():
     assert parse("--clock=62.5 --bus-width 64").target == Target(62.5, 64)
-    assert parse("--lanes=1 --compute-units=1 --ii 1") == parse([]) == BuildOptions()
+    assert parse("--lanes=4 --compute-units=3 --ii 7") == BuildOptions(
+        lanes=4, compute_units=3, ii=7
+    )
 
 
 def test_implications():
@@ -44,6 +46,7 @@ def test_the_text_form_reads_back_and_tells_options_apart():
         *(replace(BuildOptions(), **{name: True}) for name in FLAGS),
         *map(parse, ["-DA", "-DA=", "'-DA=1 -DB=1'", "-DA -DB", "-Ia -Ib", "-Ib -Ia", "-I ' a'"]),
         *map(parse, ["-cl-std=CL3.0", "--clock=99.999999", "--bus-width=32"]),
+        *map(parse, ["--lanes=1", "--lanes=2", "--compute-units=2", "--ii=2"]),
     ]
     assert [parse(str(each)) for each in variants] == variants
     assert len(set(variants)) == len(set(map(str, variants))) == len(variants)
@@ -67,9 +70,9 @@ def test_the_text_form_reads_back_and_tells_options_apart():
         ("--clock=0", "--clock takes a number"),
         ("--clock=nan", "--clock takes a number"),
         ("--bus-width=48", "32, 64, 128, 256, 512"),
-        ("--lanes=4", "--lanes=4 is not supported"),
-        ("--compute-units 2", "--compute-units=2 is not supported"),
-        ("--ii=2", "--ii=2 is not supported"),
+        ("--lanes=3", "1, 2, 4, 8, 16"),
+        ("--compute-units 0", "from 1 to 16"),
+        ("--ii=1.5", "from 1 to 256"),
         ("--checked", "--checked is not supported"),
         ("--board=icebreaker", "--board is not supported"),
     ],

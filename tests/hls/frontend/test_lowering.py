@@ -80,7 +80,7 @@ def test_requests_to_unroll():
     hints += ["__attribute__((opencl_unroll_hint))", "__attribute__((opencl_unroll_hint(N)))"]
     body = "".join(f"{hint}\nwhile (a[0]--) {{}}\n" for hint in hints) + "do {} while (0);"
     loops = named(lower(body, "#define N 3"), "loop")
-    assert [loop.unroll for loop in loops] == [None, 0, 6, 1, 0, 3]
+    assert [loop.attr.unroll for loop in loops] == [None, 0, 6, 1, 0, 3]
 
 
 def test_a_vector_or_struct_takes_one_access():
