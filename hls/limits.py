@@ -32,6 +32,14 @@ def max_group_size(kernel: Kernel) -> int:
     return SHARING_GROUP_SIZE if shares else INDEPENDENT_GROUP_SIZE
 
 
+def max_group_tokens(kernel: Kernel) -> int:
+    """The most tokens in a group. Each has the lanes' work-items of one row, or fewer."""
+    if kernel.reqd_work_group_size:
+        width, height, depth = kernel.reqd_work_group_size
+        return math.ceil(width / kernel.lanes) * height * depth
+    return max_group_size(kernel)
+
+
 def local_capacity(argument: Argument) -> int:
     """The most bytes that a launch may give a `local` pointer argument."""
     return argument.local_mem_size or LOCAL_ARGUMENT_BYTES

@@ -17,7 +17,8 @@ class Barrier(wiring.Component):
     """Only counts: the tokens' values wait in the bypasses around it.
 
     Each token brings a flag. It leaves, two cycles after the last of its group came, with
-    whether any flag of the group was set. `split` is high for a cycle if some were and some not.
+    whether any flag of the group was set. `split` is high for a cycle if some were and some not,
+    or if a token was `mixed`: its own lanes disagreed.
     """
 
     def __init__(self, most: int) -> None:
@@ -27,6 +28,7 @@ class Barrier(wiring.Component):
                 "size": In(range(most + 1)),
                 "input": In(stream.Signature(1)),
                 "output": Out(stream.Signature(1)),
+                "mixed": In(1),
                 "split": Out(1),
             }
         )
@@ -53,6 +55,6 @@ class Barrier(wiring.Component):
             m.d.sync += seen.eq(flag | seen & ~arriving.first)
         m.d.sync += [
             complete.eq(arriving.step & arriving.last),
-            self.split.eq(arriving.step & ~arriving.first & (flag != seen)),
+            self.split.eq(arriving.step & (self.mixed | ~arriving.first & (flag != seen))),
         ]
         return m

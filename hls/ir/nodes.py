@@ -132,7 +132,7 @@ class Access:
 
     The address is a multiple of `align`. `buffers` are those it may point into; they are known
     once pointers are lowered to integers. `route` says, once memory is ordered, what a global
-    access needs of its memory unit.
+    access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
     """
 
     align: int
@@ -140,6 +140,7 @@ class Access:
     atomic: AtomicKind | None = None
     buffers: tuple[Buffer, ...] = ()
     route: Route | None = None
+    parts: int = 1
 
 
 @dataclass(eq=False, slots=True)
@@ -251,7 +252,7 @@ def operands(op: Op) -> list[Var]:
 
 def payload(op: Op) -> list[Value]:
     """The consecutive elements that an access reads or writes."""
-    values = op.args[2:] if op.opcode == "store" else op.results
+    values = op.args[2 + (op.attr.parts > 1) :] if op.opcode == "store" else op.results
     return [value for value in values if value.type != ORDER]
 
 

@@ -137,8 +137,9 @@ class _Parser:
                 next((word for word in words if word in get_args(kind)), None)
                 for kind in (AtomicKind, Route)
             )
+            parts = next((int(word[6:]) for word in words if word.startswith("parts=")), 1)
             align = int(words[0].removeprefix("align="))
-            return Access(align, "volatile" in words, atomic, buffers, route)
+            return Access(align, "volatile" in words, atomic, buffers, route, parts)
         if not words:
             return None
         if opcode == "lookup":

@@ -124,8 +124,10 @@ class _Printer:
             case LoopHints(unroll, ii, ivdep):
                 words = [f"unroll={unroll}"] * (unroll is not None) + [f"ii={ii}"] * bool(ii)
                 return [*words, *(f"ivdep={name}" for name in ivdep)]
-            case Access(align, volatile, atomic, buffers, route):
-                flags = filter(None, ["volatile" * volatile, atomic, route])
+            case Access(align, volatile, atomic, buffers, route, parts):
+                flags = filter(
+                    None, ["volatile" * volatile, atomic, route, f"parts={parts}" * (parts > 1)]
+                )
                 return [f"align={align}", *flags, *map(self._buffer, buffers)]
             case Table(_, entries):
                 return [str(entry) for entry in entries]
