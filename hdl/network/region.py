@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from amaranth.hdl import Cat, Elaboratable, Module, Signal
+from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream, wiring
 
@@ -28,7 +28,7 @@ class Surroundings:
     """What all regions of a kernel share.
 
     `ports` has the memory port of each access, and `faults` a flag to raise for each barrier. No
-    access is made once `halted`. A group has `group_size` work-items, at most `group_limit`.
+    access is made once `halted`. A group has `group_size` tokens, at most `group_limit`.
     """
 
     library: Library
@@ -89,12 +89,14 @@ class RegionHardware(Elaboratable):
         operands = [self._operand(unit.request, requests, arg) for arg in op.args if arg.type.width]
         if op.opcode in ACCESSES:
             port = around.ports[op]
-            payload, data = port.request.payload, operands[2:]
+            payload, (enable, address, *data) = port.request.payload, operands
+            if op.attr.parts > 1:
+                enable = Mux(enable, data.pop(0), 0)
             m.d.comb += [
                 port.request.valid.eq(requests.valid & ~around.halted),
                 requests.ready.eq(port.request.ready),
-                payload.enable.eq(operands[0]),
-                payload.address.eq(operands[1]),
+                payload.enable.eq(enable),
+                payload.address.eq(address),
             ]
             if op.attr.atomic == "cmpxchg":
                 m.d.comb += payload.expected.eq(data.pop())
@@ -102,6 +104,8 @@ class RegionHardware(Elaboratable):
                 m.d.comb += payload.data.eq(Cat(data))
             return port.response
         barrier = around.add(m, name, Barrier, around.group_limit)
+        if op.opcode == "barrier" and len(operands) > 1:
+            m.d.comb += barrier.mixed.eq(operands.pop())
         m.d.comb += [
             barrier.size.eq(around.group_size),
             barrier.input.valid.eq(requests.valid),

@@ -31,7 +31,8 @@ def build_network(
 ) -> Network:
     static, target = static_ops(kernel), options.target
     memory = plan_memory(kernel, copies, options.may_alias)
-    region = RegionBuilder(kernel, static, memory, copies, target, options.may_alias).build()
+    builder = RegionBuilder(kernel, static, memory, copies, options)
+    region = builder.build()
     barriers = tuple(op for op in walk(kernel.body) if op.opcode == "barrier")
     design = Design(
         kernel=kernel,
@@ -45,7 +46,8 @@ def build_network(
         strips=_walks_columns(kernel),
     )
     check_design(design)
-    return Network(design, _manifest(design, options), options.filter_warnings(warnings))
+    shown = options.filter_warnings([*warnings, *builder.warnings])
+    return Network(design, _manifest(design, options), shown)
 
 
 def _settle(static: Sequence[Op]) -> int:

@@ -22,14 +22,15 @@ _LUTS_PER_RAM_CELL = 6
 
 
 def estimate_area(design: Design) -> Area:
-    parts = [_SHELL, *_region(design.region)]
+    parts = [_SHELL, *list(_region(design.region)) * design.compute_units]
     for op in design.static:
         parts += [cost(op), Cost(0, ffs=op.result.type.width)] if op.opcode in PURE else []
-    for unit in design.memory.units:
+    for number, unit in enumerate(design.memory.units):
+        count = 1 if number in design.memory.shared else design.compute_units
         luts, ffs, brams = unit_area(unit, design.target)
-        parts.append(Cost(0, luts, ffs=ffs, brams=brams))
+        parts += [Cost(0, luts, ffs=ffs, brams=brams)] * count
     for plan in map(plan_ram, design.memory.rams.values()):
-        parts.append(Cost(0, plan.luts, ffs=plan.ffs, brams=plan.brams))
+        parts += [Cost(0, plan.luts, ffs=plan.ffs, brams=plan.brams)] * design.compute_units
     return Area(
         luts=round(sum(part.luts for part in parts)),
         ffs=sum(part.ffs for part in parts),

@@ -160,18 +160,21 @@ class LoopUnit(Unit):
 @dataclass
 class MemoryPlan:
     """The units and RAMs, and for each access where it goes: a unit's number or an array, and
-    the number of its port there."""
+    the number of its port there. Each compute unit has its own RAMs and units, except that the
+    units whose numbers are in `shared` serve them all."""
 
     units: list[MemoryUnit] = field(default_factory=list)
     rams: dict[Buffer, Ram] = field(default_factory=dict)
     ports: dict[Op, tuple[int | Buffer, int]] = field(default_factory=dict)
+    shared: set[int] = field(default_factory=set)
 
 
 @dataclass(eq=False)
 class Design:
     """All of a kernel's hardware. `static` is computed once, in `settle` cycles, before any
     token starts. `barriers` are in the order of their fault codes. With `strips`, work-items
-    that need no groups go down narrow strips of the range instead of along whole rows."""
+    that need no groups go down narrow strips of the range instead of along whole rows.
+    `region` is built once for each of `compute_units`."""
 
     kernel: Kernel
     target: Target
@@ -182,6 +185,7 @@ class Design:
     copies: Copies
     barriers: tuple[Op, ...]
     strips: bool
+    compute_units: int = 1
 
 
 @dataclass(frozen=True, eq=False)

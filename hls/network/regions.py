@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from clweave.hls.analysis.uniformity import dependents, unstable_reads
+from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Value, Var, holds_barrier, walk
 from clweave.hls.ir.operations import ACCESSES, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Int
-from clweave.hls.limits import max_group_size
+from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.back_edges import join_back_edges
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.memory import access_timing
@@ -17,7 +18,7 @@ from clweave.hls.network.model import Bypass, Channel, LoopUnit, MemoryPlan, Reg
 from clweave.hls.network.queues import LEAST_DEPTH, SHALLOW_DEPTH, SLACK, depth_for, power_of_two
 from clweave.hls.network.schedule import schedule_cluster
 from clweave.hls.network.steps import Values, partition
-from clweave.hls.target import Target
+from clweave.hls.options import BuildOptions
 
 # LUT RAM makes fewer no cheaper, and this many neighbours fill a line of memory.
 _LEAST_THREADS = 16
@@ -64,13 +65,14 @@ class RegionBuilder:
         static: Sequence[Op],
         memory: MemoryPlan,
         copies: Copies,
-        target: Target,
-        may_alias: bool,
+        options: BuildOptions,
     ) -> None:
-        self._kernel, self._memory, self._copies, self._target = kernel, memory, copies, target
+        self.warnings: list[Diagnostic] = []
+        self._kernel, self._memory, self._copies = kernel, memory, copies
+        self._target = options.target
         self._values = Values(static, walk(kernel.body))
-        self._unstable = unstable_reads(kernel, may_alias)
-        self._group = max_group_size(kernel)
+        self._unstable = unstable_reads(kernel, options.may_alias)
+        self._group = max_group_tokens(kernel)
 
     def build(self) -> Region:
         ops = [op for op in self._kernel.body if not self._values.static.intersection(op.results)]
