@@ -18,11 +18,12 @@ def port_signature(port: Port, address_bits: int = ADDRESS_BITS) -> wiring.Signa
     """A port as the datapath sees it.
 
     1. Every request gets one response, in order.
-    2. A request whose `enable` is low touches nothing, and its response has no meaning.
+    2. `enable` has a bit for each part, lowest address first. A disabled part touches nothing,
+       and its share of the response has no meaning.
     3. Responses may be stalled for any time without holding up another port.
     """
     bits = 8 * port.size
-    request = {"enable": 1, "address": address_bits}
+    request = {"enable": port.parts, "address": address_bits}
     if port.kind != "load":
         request["data"] = bits
     if port.atomic == "cmpxchg":

@@ -11,21 +11,22 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from clweave.hdl.memory.links import port_signature
-from clweave.hdl.memory.logic import named, overlay
+from clweave.hdl.memory.logic import named, overlay, spread
 from clweave.hdl.memory.queues import Queue
 from clweave.hls.network.ports import Port, straddles, word_bytes
 from clweave.hls.target import ADDRESS_BITS, Target
 
 
 class _Adapter(wiring.Component):
-    """If accesses may `chain`, one that begins in the word where the last one ended shares it.
+    """If accesses may `chain`, one shares the words that the last one began or ended with.
 
-    A rising sequence then needs each word once. Ports that must see each other cannot do so.
+    A rising sequence then needs each word once, even if its accesses overlap. Ports that must see
+    each other cannot do so.
     """
 
     def _measure(self, port: Port, target: Target, chain: bool) -> None:
         self.word = word_bytes(port, target)
-        self._size = port.size
+        self._size, self._parts = port.size, port.parts
         self._align = min(port.align, self.word)
         self._straddles = straddles(port, target)
         self._most_words = math.ceil((port.size + self.word - self._align) / self.word)
@@ -38,8 +39,32 @@ class _Adapter(wiring.Component):
         """Where `address` lies in its word, in steps of the alignment."""
         return address[exact_log2(self._align) : exact_log2(self.word)]
 
+    def _wanted_words(self, m: Module, enable: Value, address: Value) -> Value:
+        """A bit for each word from the first on: whether an enabled part lies in it."""
+        byte, part = address[: exact_log2(self.word)], self._size // self._parts
+
+        def overlaps(start: int) -> Value:
+            """Whether a part meets a word if it begins `start + byte` bytes into it."""
+            if not -self.word - part + 1 < start < self.word:
+                return Const(0)
+            return (byte < self.word - start) & (byte > -start - part)
+
+        wanted = (
+            Cat(bit & overlaps(index * part - word) for index, bit in enumerate(enable)).any()
+            for word in range(0, self._most_words * self.word, self.word)
+        )
+        return named(m, Cat(wanted), "wanted")
+
+    def _wants(self, held: Any, index: Value | int) -> Value:
+        """Whether word `index` of an enabled request, which reaches that far, is to be touched."""
+        return held.wanted.bit_select(index, 1) if self._parts > 1 else Const(1)
+
     def _hold(self, m: Module, done: Value) -> Any:
-        """Registers each request until it is `done`, with what it takes to go through its words."""
+        """Registers each request until it is `done`, with what it takes to go through its words.
+
+        It `joins` the last enabled request if it begins in the word where that one ended, and
+        `repeats` it if both have the same words. Either needs those words to have been wanted.
+        """
         request = self.port.request
         fields = {
             "valid": 1,
@@ -47,6 +72,7 @@ class _Adapter(wiring.Component):
             "known": 1,
             "joins": 1,
             "repeats": 1,
+            "wanted": self._most_words if self._parts > 1 else 0,
             "further": range(self._most_words),
             "address": ADDRESS_BITS,
             "end": ADDRESS_BITS,
@@ -55,21 +81,30 @@ class _Adapter(wiring.Component):
         low = exact_log2(self._align)
         address = named(m, Cat(Const(0, low), request.payload.address[low:]), "address")
         m.d.comb += request.ready.eq(~held.valid | done)
+        enable = request.payload.enable
+        wanted = self._wanted_words(m, enable, address) if self._parts > 1 else None
         with m.If(request.ready):
-            m.d.sync += [held.valid.eq(request.valid), held.enable.eq(request.payload.enable)]
-            with m.If(request.valid & request.payload.enable):
+            m.d.sync += [held.valid.eq(request.valid), held.enable.eq(enable.any())]
+            with m.If(request.valid & enable.any()):
                 reach = address[: exact_log2(self.word)] + (self._size - 1)
+                further = named(m, self._first_word(reach), "further")
                 m.d.sync += [
                     held.known.eq(1),
                     held.address.eq(address),
                     held.end.eq(address + (self._size - 1)),
-                    held.further.eq(self._first_word(reach)),
+                    held.further.eq(further),
                 ]
+                if wanted is not None:
+                    m.d.sync += held.wanted.eq(wanted)
                 if self._chain:
-                    joins = self._first_word(address) == self._first_word(held.end)
+                    first = self._first_word(address)
+                    joins = (first == self._first_word(held.end)) & self._wants(held, held.further)
+                    repeats = (first == self._first_word(held.address)) & (further == held.further)
+                    for index in range(self._most_words if self._parts > 1 else 0):
+                        repeats &= self._wants(held, index) | (held.further < index)
                     m.d.sync += [
                         held.joins.eq(held.known & joins),
-                        held.repeats.eq(held.known & (address == held.address)),
+                        held.repeats.eq(held.known & repeats),
                     ]
         return held
 
@@ -106,7 +141,7 @@ class WordLoads(_Adapter):
         request, response = self.port.request, self.port.response
         m.d.comb += [
             self.words.valid.eq(request.valid),
-            self.words.payload.enable.eq(request.payload.enable),
+            self.words.payload.enable.eq(request.payload.enable.any()),
             self.words.payload.address.eq(request.payload.address),
             request.ready.eq(self.words.ready),
             response.valid.eq(self.answers.valid),
@@ -129,7 +164,7 @@ class WordLoads(_Adapter):
             m.d.sync += [
                 step.eq(Mux(held.valid & ~final, step + 1, 0)),
                 words.valid.eq(held.valid),
-                words.payload.enable.eq(~needless),
+                words.payload.enable.eq(~needless & self._wants(held, index)),
                 self._first_word(words.payload.address).eq(self._first_word(held.address) + index),
                 words.payload.note.take.eq(~needless),
                 words.payload.note.final.eq(final),
@@ -182,15 +217,21 @@ class WordStores(_Adapter):
             self._take_apart(m, responses)
             return m
         request, words = self.port.request, self.words
+        enabled = request.payload.enable.any()
         m.d.comb += [
-            words.valid.eq(request.valid & request.payload.enable & responses.room),
+            words.valid.eq(request.valid & enabled & responses.room),
             words.payload.address.eq(request.payload.address),
-            words.payload.strobe.eq((1 << self._granules) - 1),
+            words.payload.strobe.eq(self._strobe()),
             words.payload.data.eq(request.payload.data),
-            request.ready.eq(responses.room & (words.ready | ~request.payload.enable)),
+            request.ready.eq(responses.room & (words.ready | ~enabled)),
             responses.push.eq(request.valid & request.ready),
         ]
         return m
+
+    def _strobe(self) -> Value:
+        """The granules that an enabled request stores."""
+        enable = self.port.request.payload.enable if self._parts > 1 else Const(1)
+        return spread(enable, self._granules // self._parts)
 
     def _take_apart(self, m: Module, responses: Queue) -> None:
         request, words, done = self.port.request, self.words, Signal()
@@ -204,8 +245,7 @@ class WordStores(_Adapter):
                     request.payload.data << Cat(Const(0, exact_log2(8 * self._align)), place)
                 ),
                 all_strobes.eq(
-                    Const((1 << self._granules) - 1)
-                    << Cat(Const(0, exact_log2(self._align // self._granule)), place)
+                    self._strobe() << Cat(Const(0, exact_log2(self._align // self._granule)), place)
                 ),
             ]
 
@@ -234,7 +274,7 @@ class WordStores(_Adapter):
             m.d.comb += [final.eq(step == held.further), responses.push.eq(answerable & free)]
             with m.If(free):
                 m.d.sync += [
-                    words.valid.eq(storing),
+                    words.valid.eq(storing & self._wants(held, step)),
                     words.payload.eq(current),
                     answerable.eq(done),
                 ]
@@ -263,13 +303,14 @@ class WordStores(_Adapter):
             self.busy.eq(held.valid | carrying | words.valid),
         ]
         strobe = named(m, Mux(proceeds, current.strobe, 0), "strobe")
+        has_tail = (held.further != 0) & self._wants(held, held.further)
         with m.If(free):
             m.d.sync += [
-                words.valid.eq(proceeds | carrying),
+                words.valid.eq(proceeds & self._wants(held, step) | carrying),
                 words.payload.address.eq(Mux(carrying, carry.address, current.address)),
                 words.payload.strobe.eq(strobe | Mux(carrying, carry.strobe, 0)),
                 words.payload.data.eq(overlay(carry.data, current.data, strobe)),
-                carrying.eq(proceeds & final & (held.further != 0)),
+                carrying.eq(proceeds & final & has_tail),
                 carry.eq(tail),
             ]
         return proceeds

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from clweave.hls.ir.nodes import AtomicKind
+from clweave.hls.network.queues import power_of_two
 from clweave.hls.target import Target
 
 MAX_BURST_BEATS = 8
@@ -49,20 +50,16 @@ class MemoryUnit:
     ports: tuple[Port, ...]
 
 
-def _power_of_two_from(count: int) -> int:
-    return 1 << (count - 1).bit_length()
-
-
 def straddles(port: Port, target: Target) -> bool:
     """Whether an access may touch more than one word, so that it has to be taken apart."""
     if port.kind == "atomic":
         return False
-    return _power_of_two_from(port.size) > min(port.align, _widest_word(target))
+    return power_of_two(port.size) > min(port.align, _widest_word(target))
 
 
 def word_bytes(port: Port, target: Target) -> int:
     """The size of the aligned words in which a unit serves `port`."""
-    span = _power_of_two_from(port.size)
+    span = power_of_two(port.size)
     return min(2 * span, _widest_word(target)) if straddles(port, target) else span
 
 
@@ -105,12 +102,12 @@ def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
     word = max(word_bytes(port, target) for port in unit.ports)
     size = max(port.size for port in unit.ports)
     stores = [port for port in unit.ports if port.kind != "load"]
-    granule = math.gcd(word, *(math.gcd(port.size, port.align) for port in stores))
+    granule = math.gcd(word, *(math.gcd(port.size // port.parts, port.align) for port in stores))
     # Sixteen open bursts fill the bus only if each has four beats, which wide accesses need.
     line = min(128 if size >= 16 else 64, MAX_BURST_BEATS * target.beat_bytes)
     if unit.kind == "stream":
         in_flight = math.ceil(_LOAD_TOKENS * min(size, word) / line)
-        slots, window = _power_of_two_from(in_flight + 4), 1
+        slots, window = power_of_two(in_flight + 4), 1
     elif unit.kind == "coalescer":
         slots, window = 16, 1
     else:

@@ -19,20 +19,25 @@ BASE = 0x9FFF_F000
 PATIENCE = 3000
 
 
-def unit(kind, size=4, align=None):
+def unit(kind, size=4, align=None, parts=1):
     access = "load" if kind in ("stream", "cache") else "store"
-    return MemoryUnit(kind, (Port(access, size, align or size & -size),))
+    return MemoryUnit(kind, (Port(access, size, align or size & -size, parts=parts),))
 
 
 @dataclass
 class Access:
-    """`port` counts through all units. `offset` is from BASE, or None if the access is disabled."""
+    """`port` counts through all units. `offset` is from BASE, or None if the access is disabled.
+
+    `mask` has a bit for each part.
+    """
 
     port: int
     offset: int | None
     data: int | None = None
     expected: int | None = None
+    mask: int = -1
     answer: int | None = None
+    meaningful: int = 0
     after: dict = field(default_factory=dict)
     accepted: int | None = None
     answered: int | None = None
@@ -120,7 +125,7 @@ class Bench:
 
     def run(self, program, *, size=None, **conditions):
         """Carries out `program` as if in its order. `launch` lists the `conditions`."""
-        ends = (a.offset + self.ports[a.port].size for a in program if a.offset is not None)
+        ends = (byte + 1 for access in program for byte in self.touched(access)[-1:])
         memory = bytearray(self.rng.randbytes(size or -(-max(ends, default=0) // 128) * 128))
         expected, stored = self.predict(program, bytearray(memory))
         self.pending, self.result = self.launch(program, memoryview(memory), **conditions), None
@@ -132,7 +137,17 @@ class Bench:
             self.simulator.advance()
         assert self.result.slave.written <= stored, "a byte was written that was never stored"
         assert memory == expected
+        lines = {byte // 128 for access in program for byte in self.touched(access)}
+        assert {start // 128 for start, _ in self.result.slave.read_bursts} <= lines
         return self.result
+
+    def touched(self, access):
+        """The offsets of the bytes in the enabled parts."""
+        port = self.ports[access.port]
+        places = range(0 if access.offset is None else port.size)
+        return [
+            access.offset + at for at in places if access.mask >> at * port.parts // port.size & 1
+        ]
 
     async def testbench(self, ctx):
         while True:
@@ -160,12 +175,13 @@ class Bench:
                 access.data = self.rng.getrandbits(8 * port.size)
             if access.offset is None:
                 continue
-            span = range(access.offset, access.offset + port.size)
-            old = int.from_bytes(memory[span.start : span.stop], "little")
+            span = self.touched(access)
+            old = sum(memory[byte] << 8 * (byte - access.offset) for byte in span)
             if access.expected is None:
                 access.expected = old ^ self.rng.getrandbits(1) << self.rng.randrange(8 * port.size)
             if port.kind != "store":
                 access.answer = old
+                access.meaningful = sum(255 << 8 * (byte - access.offset) for byte in span)
             for byte in span:
                 for earlier in (writes[byte], reads[byte] if port.kind != "load" else {}):
                     for other, count in earlier.items():
@@ -176,19 +192,20 @@ class Bench:
                 new = access.data
                 if port.atomic:
                     new = atomic_result(port.atomic, old, new, access.expected, 8 * port.size)
-                memory[span.start : span.stop] = new.to_bytes(port.size, "little")
+                for byte in span:
+                    memory[byte] = new >> 8 * (byte - access.offset) & 255
                 stored.update(span)
         return memory, stored
 
     def payload(self, access):
         port, enabled = self.ports[access.port], access.offset is not None
         address = BASE + access.offset if enabled else self.rng.getrandbits(32)
-        payload = enabled | address << 1
+        payload = address
         if port.kind != "load":
-            payload |= access.data << 33
+            payload |= access.data << 32
         if port.atomic == "cmpxchg":
-            payload |= (access.expected or 0) << 33 + 8 * port.size
-        return payload
+            payload |= (access.expected or 0) << 32 + 8 * port.size
+        return payload << port.parts | enabled * access.mask % (1 << port.parts)
 
     def launch(
         self, program, memory, *, gaps=0.0, waits=0.0, tokens=None, held=None, pause=0, **bus
@@ -236,6 +253,7 @@ class Bench:
                 if seen[port, "response", "valid"]:
                     assert answered[port] < sent[port], "a response without a request"
                     access, answer = queues[port][answered[port]], seen[port, "response", "payload"]
+                    answer &= access.meaningful
                     assert access.answer in (None, answer), f"{answer} in cycle {now} for {access}"
                     assert shown[port] in (None, answer) or access.answer is None
                     shown[port] = answer
