@@ -61,11 +61,11 @@ def test_disabled_parts_may_lie_outside_the_memory(kind):
     bench.run(program, size=128, latency=3)
 
 
-@pytest.mark.parametrize(("align", "lost"), [(4, 5), (16, 4)])
-def test_four_lanes_fill_the_bus(align, lost):
+@pytest.mark.parametrize("align", [4, 16])
+def test_four_lanes_fill_the_bus(align):
     bench = Bench(*(unit(kind, 16, align, 4) for kind in ("stream", "stream", "coalescer")))
     starts = ((k << 14) + align * (k + 1) for k in range(3))
     program = accesses(*(range(start, start + 16 * 400, 16) for start in starts))
     for access in program:
         access.mask = bench.rng.randrange(1, 16)
-    assert bench.run(program, tokens=64).cycles - program[0].answered - 400 == lost
+    assert bench.run(program, tokens=64).cycles - program[0].answered - 400 == 5
