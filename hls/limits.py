@@ -36,7 +36,7 @@ def max_group_tokens(kernel: Kernel) -> int:
     """The most tokens in a group. Each has the lanes' work-items of one row, or fewer."""
     if kernel.reqd_work_group_size:
         width, height, depth = kernel.reqd_work_group_size
-        return math.ceil(width / kernel.lanes) * height * depth
+        return math.ceil(width / kernel.packing.lanes) * height * depth
     return max_group_size(kernel)
 
 

@@ -55,6 +55,6 @@ class Barrier(wiring.Component):
             m.d.sync += seen.eq(flag | seen & ~arriving.first)
         m.d.sync += [
             complete.eq(arriving.step & arriving.last),
-            self.split.eq(arriving.step & (self.mixed | ~arriving.first & (flag != seen))),
+            self.split.eq(arriving.step & (flag & self.mixed | ~arriving.first & (flag != seen))),
         ]
         return m

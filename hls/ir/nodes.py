@@ -133,6 +133,7 @@ class Access:
     The address is a multiple of `align`. `buffers` are those it may point into; they are known
     once pointers are lowered to integers. `route` says, once memory is ordered, what a global
     access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
+    `gate` has a store's own number, or those of the stores that a load waits for if they meet.
     """
 
     align: int
@@ -141,6 +142,7 @@ class Access:
     buffers: tuple[Buffer, ...] = ()
     route: Route | None = None
     parts: int = 1
+    gate: tuple[int, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -215,9 +217,21 @@ class Loop(Op):
         return self._captures
 
 
+@dataclass(frozen=True)
+class Packing:
+    """A token holds up to `lanes` work-items that are neighbours in dimension 0.
+
+    Its ids are those of its first lane, where the local id, or without `by_group` the global id,
+    is a multiple of `lanes`. `live_lanes` has a bit for each lane that holds a work-item.
+    """
+
+    lanes: int = 1
+    by_group: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """`lanes` and `compute_units` are as the source asks; build options go before them."""
+    """`lanes` and `compute_units` are what the source asks for; `packing` is what the body does."""
 
     name: str
     arguments: tuple[Argument, ...]
@@ -227,6 +241,7 @@ class Kernel:
     max_work_group_size: int | None = None
     lanes: int = 1
     compute_units: int = 1
+    packing: Packing = Packing()
 
 
 def walk(body: Sequence[Op]) -> Iterator[Op]:

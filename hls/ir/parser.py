@@ -17,6 +17,7 @@ from clweave.hls.ir.nodes import (
     Loop,
     LoopHints,
     Op,
+    Packing,
     Rounding,
     Route,
     Storage,
@@ -27,10 +28,8 @@ from clweave.hls.ir.nodes import (
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
 
-_KERNEL = re.compile(
-    r"kernel (\w+)\((.*?)\)(?: reqd\((\d+) (\d+) (\d+)\))?"
-    r"(?: lanes\((\d+)\))?(?: units\((\d+)\))? \{"
-)
+_KERNEL = re.compile(r"kernel (\w+)\((.*?)\)((?: \w+\([\d ]+\))*) \{")
+_TRAIT = re.compile(r"(\w+)\(([\d ]+)\)")
 _OPERATION = re.compile(r"(?:(%.*?) = )?(\w+)(?:\[(.*?)\])? ?(.*)")
 _LOOP_HEAD = re.compile(r"(\S+) \((.*)\) \{")
 _LOOP_TAIL = re.compile(r"\} again (\S+) next \((.*)\) exit \((.*)\)")
@@ -52,6 +51,10 @@ def _items(text: str | None) -> list[str]:
     return text.split(", ") if text else []
 
 
+def _numbers(words: list[str], key: str) -> tuple[int, ...]:
+    return tuple(int(word.split("=")[1]) for word in words if word.startswith(f"{key}="))
+
+
 def _loop_hints(words: list[str]) -> LoopHints:
     pairs = [word.split("=") for word in words]
     numbers = {key: int(value) for key, value in pairs if key != "ivdep"}
@@ -66,11 +69,19 @@ class _Parser:
         self._buffers: dict[str, Buffer] = {}
 
     def kernel(self) -> Kernel:
-        name, arguments, *sizes, lanes, units = self._match(_KERNEL, self._lines.pop().text)
+        name, arguments, rest = self._match(_KERNEL, self._lines.pop().text)
         parsed = tuple(map(self._argument, _items(arguments)))
-        required = (int(sizes[0]), int(sizes[1]), int(sizes[2])) if sizes[0] else None
-        counts: dict[str, Any] = {"lanes": int(lanes or 1), "compute_units": int(units or 1)}
-        return Kernel(name, parsed, self._body(), reqd_work_group_size=required, **counts)
+        traits: dict[str, Any] = {k: tuple(map(int, v.split())) for k, v in _TRAIT.findall(rest)}
+        lanes, by_group = traits.get("packed", (1, 0))
+        return Kernel(
+            name,
+            parsed,
+            self._body(),
+            reqd_work_group_size=traits.get("reqd"),
+            lanes=traits.get("lanes", [1])[0],
+            compute_units=traits.get("units", [1])[0],
+            packing=Packing(lanes, bool(by_group)),
+        )
 
     def _match(self, pattern: re.Pattern[str], text: str) -> tuple[Any, ...]:
         if not (match := pattern.fullmatch(text)):
@@ -137,9 +148,10 @@ class _Parser:
                 next((word for word in words if word in get_args(kind)), None)
                 for kind in (AtomicKind, Route)
             )
-            parts = next((int(word[6:]) for word in words if word.startswith("parts=")), 1)
-            align = int(words[0].removeprefix("align="))
-            return Access(align, "volatile" in words, atomic, buffers, route, parts)
+            align, parts, gate = (_numbers(words, key) for key in ("align", "parts", "gate"))
+            return Access(
+                align[0], "volatile" in words, atomic, buffers, route, (*parts, 1)[0], gate
+            )
         if not words:
             return None
         if opcode == "lookup":

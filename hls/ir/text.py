@@ -68,6 +68,8 @@ class _Printer:
             sizes = " reqd({} {} {})".format(*kernel.reqd_work_group_size)
         sizes += f" lanes({kernel.lanes})" * (kernel.lanes > 1)
         sizes += f" units({kernel.compute_units})" * (kernel.compute_units > 1)
+        if (packing := kernel.packing).lanes > 1:
+            sizes += f" packed({packing.lanes} {packing.by_group:d})"
         self.lines = [f"kernel {kernel.name}({arguments}){sizes} {{"]
         for buffer in named_buffers(kernel):
             if isinstance(buffer, Storage):
@@ -124,11 +126,12 @@ class _Printer:
             case LoopHints(unroll, ii, ivdep):
                 words = [f"unroll={unroll}"] * (unroll is not None) + [f"ii={ii}"] * bool(ii)
                 return [*words, *(f"ivdep={name}" for name in ivdep)]
-            case Access(align, volatile, atomic, buffers, route, parts):
+            case Access(align, volatile, atomic, buffers, route, parts, gate):
                 flags = filter(
                     None, ["volatile" * volatile, atomic, route, f"parts={parts}" * (parts > 1)]
                 )
-                return [f"align={align}", *flags, *map(self._buffer, buffers)]
+                gates = (f"gate={number}" for number in gate)
+                return [f"align={align}", *flags, *gates, *map(self._buffer, buffers)]
             case Table(_, entries):
                 return [str(entry) for entry in entries]
             case Storage():
