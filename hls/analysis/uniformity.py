@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, operands, walk
+from clweave.hls.ir.layout import named_buffers
+from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, holds_barrier, operands, walk
 from clweave.hls.ir.operations import ITEM_IDS, PURE, SLOTS, SOURCES
+from clweave.hls.ir.types import Space
+
+_PER_TOKEN = (*ITEM_IDS, *SLOTS, "live_lanes")
 
 
 def static_ops(kernel: Kernel) -> list[Op]:
@@ -14,7 +18,7 @@ def static_ops(kernel: Kernel) -> list[Op]:
     static: set[Value] = set()
     for op in kernel.body:
         computable = op.opcode in PURE or op.opcode in SOURCES
-        if computable and op.opcode not in (*ITEM_IDS, *SLOTS) and static.issuperset(operands(op)):
+        if computable and op.opcode not in _PER_TOKEN and static.issuperset(operands(op)):
             static.add(op.result)
     return [op for op in kernel.body if op.results and op.result in static]
 
@@ -22,6 +26,22 @@ def static_ops(kernel: Kernel) -> list[Op]:
 def is_single_work_item(kernel: Kernel) -> bool:
     """Whether all of a kernel's work-items do the same, so that a launch most likely has one."""
     return not any(op.opcode in ITEM_IDS for op in kernel.body)
+
+
+def needs_groups(kernel: Kernel) -> bool:
+    """Whether the kernel can tell its work-groups apart."""
+    return (
+        kernel.packing.by_group
+        or any(op.opcode in ("local_id", "group_id") or holds_barrier(op) for op in kernel.body)
+        or any(buffer.space is Space.LOCAL for buffer in named_buffers(kernel))
+    )
+
+
+def waits_for_others(loop: Loop) -> bool:
+    """Whether the loop may be spinning on a lock. Its holder must not be stuck behind it."""
+    live = [op for op in walk(loop.body) if op.opcode in ("load", "atomic")]
+    seeds = (op.result for op in live if op.opcode == "atomic" or op.attr.volatile)
+    return loop.again in dependents([loop], seeds)
 
 
 def dependents(body: Sequence[Op], seeds: Iterable[Value]) -> set[Value]:
@@ -40,12 +60,16 @@ def dependents(body: Sequence[Op], seeds: Iterable[Value]) -> set[Value]:
             users[value].append(result)
         users[op.again] += op.results
         users[op.predicate] += op.results
+    return reachable(users, seeds)
+
+
+def reachable(users: Mapping[Value, Sequence[Var]], seeds: Iterable[Value]) -> set[Value]:
     found: set[Value] = set()
     pending: list[Value] = [seed for seed in seeds if isinstance(seed, Var)]
     while pending:
         if (value := pending.pop()) not in found:
             found.add(value)
-            pending += users[value]
+            pending += users.get(value, ())
     return found
 
 
@@ -64,5 +88,6 @@ def unstable_reads(kernel: Kernel, may_alias: bool) -> list[Var]:
 
 def varying_in_group(kernel: Kernel, may_alias: bool) -> set[Value]:
     """The values that may differ between the work-items of a group at the same iteration."""
-    ids = [op.result for op in kernel.body if op.opcode in ("global_id", "local_id", "item_slot")]
+    own = ("global_id", "local_id", "item_slot", "live_lanes")
+    ids = [op.result for op in kernel.body if op.opcode in own]
     return dependents(kernel.body, [*ids, *unstable_reads(kernel, may_alias)])

@@ -242,6 +242,10 @@ class Kernel:
     lanes: int = 1
     compute_units: int = 1
     packing: Packing = Packing()
+    # From this dimension on, a launch has one work-item and no offset.
+    max_global_work_dim: int = 3
+    # The operators and calls that are in `double` only because a constant is.
+    double_literals: frozenset[Location] = frozenset()
 
 
 def walk(body: Sequence[Op]) -> Iterator[Op]:
