@@ -22,6 +22,7 @@ class Header(wiring.Component):
     2. There are `threads` credits, each given back by `decided`, and if threads can overtake,
        `slots` more, each given back by `freed`. `slot` numbers the admitted threads.
     3. With a `group` limit, tokens come `size` at a time: a whole work-group enters or goes on.
+    4. With one thread, `first` comes straight from a register.
     """
 
     def __init__(self, threads: int, slots: int, group: int | None) -> None:
@@ -46,6 +47,15 @@ class Header(wiring.Component):
             pools["slots"] = (self._slots, self.freed)
             with m.If(self.start & self.first):
                 m.d.sync += self.slot.eq(self.slot + 1)
+        if self._threads == 1:
+            m.submodules.threads = free = Tally(1, init=1)
+            m.d.comb += [
+                free.down.eq(self.start & self.first),
+                free.up.eq(self.decided),
+                self.first.eq(free.any),
+                self.valid.eq(self.waiting | ~self.first),
+            ]
+            return m
         if self._group is None:
             tallies = []
             for name, (limit, returned) in pools.items():
@@ -81,11 +91,11 @@ class BackEdge(wiring.Component):
 
     A word is announced by `notice`, no later than `write` stores it. It is then `available`, and
     `claim` reserves it; `read` moves on from it on `output`. Beyond `SHALLOW_DEPTH` threads,
-    `notice` must come with `write` and `read` with `claim`.
+    `notice` must come with `write` and `read` with `claim`. One thread's word is a register.
     """
 
     def __init__(self, width: int, threads: int) -> None:
-        self._width, self._depth = width, max(threads, 2)
+        self._width, self._depth = width, threads
         super().__init__(
             {
                 **dict.fromkeys(("notice", "write", "claim", "read"), In(1)),
@@ -98,10 +108,21 @@ class BackEdge(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.announced = announced = Tally(self._depth)
+        m.d.comb += announced.up.eq(self.notice)
+        if self._depth == 1:
+            word = Signal(self._width, reset_less=True)
+            with m.If(self.write):
+                m.d.sync += word.eq(self.input)
+            m.d.comb += [
+                announced.down.eq(self.claim),
+                self.available.eq(announced.any),
+                self.output.eq(word),
+            ]
+            return m
+
         tail, head = Signal(range(self._depth)), Signal(range(self._depth))
         words = Words(m, self._width, self._depth)
         words.write(tail, self.input, self.write)
-        m.d.comb += announced.up.eq(self.notice)
         if self._depth <= SHALLOW_DEPTH:
             advance = self.read
             m.d.comb += [

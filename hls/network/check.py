@@ -8,7 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from clweave.hls.ir.nodes import Const, Op, Value, operands
-from clweave.hls.network.costs import FIFO_READ, FIFO_WRITE, UNIT_OUTPUT, cost, logic_budget
+from clweave.hls.network.costs import (
+    FIFO_READ,
+    FIFO_WRITE,
+    IN_REGISTER,
+    UNIT_OUTPUT,
+    cost,
+    logic_budget,
+)
 from clweave.hls.network.model import Cluster, Design, LoopUnit, Region
 from clweave.hls.network.queues import SHALLOW_DEPTH, SLACK
 
@@ -65,6 +72,7 @@ class _Checker:
     def _cluster(self, cluster: Cluster) -> None:
         """Every operand is ready in time, and no chain of logic is longer than a cycle."""
         ready: dict[Value, tuple[int, float]] = dict.fromkeys(cluster.inputs, (0, FIFO_READ))
+        ready.update(dict.fromkeys(cluster.early, (0, UNIT_OUTPUT)))
 
         def arrival(values: Iterable[Value], stage: int, own: float, op: Op | None) -> float:
             times = [0.0]
@@ -89,6 +97,8 @@ class _Checker:
         self.region(loop.body)
         _require(any(edge.reader == 0 for edge in loop.back_edges), "no thread can go on", op)
         _require(not loop.slots or loop.slots >= loop.threads, "too few reorder slots", op)
+        quick = any(each.attr == IN_REGISTER for step in steps for each in step.cluster.ops)
+        _require(loop.threads == 1 or not quick, "a register cannot hold several threads", op)
         for edge in loop.back_edges:
             read, written = (edge.reader, edge.read_stage), (edge.writer, edge.write_stage)
             _require(read <= written, "a back edge could overflow", op)

@@ -17,6 +17,8 @@ FIFO_READ, UNIT_OUTPUT, FIFO_WRITE = 2.6, 0.5, 1.5
 SMALL_TABLE = 64
 # Values that wait at least this many stages do so in RAM.
 LONG_DELAY = 10
+# The attribute of a `receive` in a loop of one thread.
+IN_REGISTER = "register"
 
 _WIRES = frozenset(("zext", "sext", "trunc", "bitcast", "join", "fneg", "fabs"))
 _WIRES_WITH_CONSTANT = frozenset(("shl", "lshr", "ashr", "and", "or", "xor"))
@@ -52,7 +54,8 @@ def cost(op: Op) -> Cost:
         return Cost(unit.setup, unit.luts, unit.latency, unit.ffs, unit.dsps)
     if op.opcode in ("receive", "send", "decide"):
         # A back edge's data goes straight into RAM. Its counters hang on `decide`.
-        return Cost({"receive": FIFO_READ, "send": 0, "decide": 2 * LUT}[op.opcode])
+        read = UNIT_OUTPUT if op.attr == IN_REGISTER else FIFO_READ
+        return Cost({"receive": read, "send": 0, "decide": 2 * LUT}[op.opcode])
     width = op.args[-1 if op.opcode == "select" else 0].type.width
     if is_wiring(op) or width == 0:
         return Cost(0)

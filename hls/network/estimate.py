@@ -49,7 +49,9 @@ def _region(region: Region) -> Iterator[Cost]:
             if isinstance(unit, LoopUnit):
                 yield Cost(0, _LOOP_CONTROL_LUTS)
                 yield _fifo(unit.slots or unit.exit.depth, unit.exit.width)
-                yield from (_fifo(unit.threads, edge.width) for edge in unit.back_edges)
+                for edge in unit.back_edges:
+                    alone = unit.threads == 1
+                    yield Cost(0, 3, ffs=edge.width) if alone else _fifo(unit.threads, edge.width)
                 yield from _region(unit.body)
 
 

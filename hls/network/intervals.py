@@ -25,6 +25,8 @@ def _region(design: Design, region: Region, single: bool) -> Iterator[LoopSummar
             continue
         limits = [_recurrence(design, unit, single), *_ports(design, unit)]
         interval, reason = max(limits, key=lambda limit: limit[0])
+        if gated := [op for op in unit.op.body if op.opcode == "load" and op.attr.gate]:
+            reason += f"; a load ({_lines(gated)}) waits only when it meets an unfinished store"
         place = unit.op.location
         yield LoopSummary(place.file, place.line, interval, reason, unit.threads)
         serial = any(edge.reader != edge.writer for edge in unit.back_edges)
@@ -34,7 +36,7 @@ def _region(design: Design, region: Region, single: bool) -> Iterator[LoopSummar
 def _recurrence(design: Design, loop: LoopUnit, single: bool) -> tuple[int, str]:
     edge = max(loop.back_edges, key=lambda edge: edge.recurrence)
     cause = f"a recurrence of {edge.recurrence} cycles through {_describe(loop, edge)}"
-    if loop.threads == 1:
+    if loop.threads == 1 and not single:
         return edge.recurrence, (
             f"{cause}; its exit depends on an atomic or volatile read, so threads take turns"
         )

@@ -47,7 +47,7 @@ class Cluster:
 
     Its inputs are read at stage 0 and its outputs leave from stage `latency`. Three opcodes exist
     only here: `receive` and `send` are the ends of a back edge, and `decide` tells a loop's header
-    whether a thread goes on.
+    whether a thread goes on. The `early` inputs come from registers, and the others from FIFOs.
     """
 
     inputs: tuple[Var, ...]
@@ -55,6 +55,7 @@ class Cluster:
     outputs: tuple[Var, ...]
     stages: dict[Op, int]
     latency: int
+    early: tuple[Var, ...] = ()
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from clweave.hls.analysis.uniformity import dependents, unstable_reads
+from clweave.hls.analysis.uniformity import dependents, is_single_work_item, unstable_reads
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Value, Var, holds_barrier, walk
 from clweave.hls.ir.operations import ACCESSES, SOURCES
@@ -13,6 +13,7 @@ from clweave.hls.ir.types import BOOL, ORDER, Int
 from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.back_edges import join_back_edges
 from clweave.hls.network.copies import Copies
+from clweave.hls.network.costs import IN_REGISTER
 from clweave.hls.network.memory import access_timing
 from clweave.hls.network.model import Bypass, Channel, LoopUnit, MemoryPlan, Region, Step, Unit
 from clweave.hls.network.queues import LEAST_DEPTH, SHALLOW_DEPTH, SLACK, depth_for, power_of_two
@@ -35,6 +36,7 @@ class _Threading:
 
     loop: Loop
     values: Values
+    alone: bool
     first: Var = field(default_factory=lambda: Var(BOOL, "first"))
     heads: list[Op] = field(default_factory=list)
     sends: dict[Op, Op] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class _Threading:
         place = self.loop.location
         if self.values.varying([following]):
             saved = Var(var.type, var.name)
-            receive = Op("receive", (), (saved,), location=place)
+            receive = self._receive(saved)
             self.sends[Op("send", (self.loop.again, following), (), location=place)] = receive
             self.heads.append(receive)
             following = saved
@@ -51,11 +53,14 @@ class _Threading:
 
     def keep_turn(self) -> None:
         """The back edge that tells the header that a thread wants another iteration."""
-        receive = Op("receive", (), (Var(ORDER),), location=self.loop.location)
+        receive = self._receive(Var(ORDER))
         self.sends[Op("send", (self.loop.again, UNORDERED), (), location=receive.location)] = (
             receive
         )
         self.heads.append(receive)
+
+    def _receive(self, var: Var) -> Op:
+        return Op("receive", (), (var,), IN_REGISTER if self.alone else None, self.loop.location)
 
 
 class RegionBuilder:
@@ -80,7 +85,12 @@ class RegionBuilder:
         return self._region(entry, [op for op in ops if op.opcode not in SOURCES], (), {})
 
     def _region(
-        self, entry: Sequence[Var], ops: list[Op], exits: Sequence[Value], sends: dict[Op, Op]
+        self,
+        entry: Sequence[Var],
+        ops: list[Op],
+        exits: Sequence[Value],
+        sends: dict[Op, Op],
+        early: Sequence[Var] = (),
     ) -> Region:
         parts = partition(ops, exits, sends, self._values)
         bypasses = [Bypass(tuple(v), source=a, sink=b) for (a, b), v in parts.crossings.items()]
@@ -98,7 +108,8 @@ class RegionBuilder:
                 if parts.step_of[send] == parts.step_of[receive] == index
             ]
             inputs, outputs = (_with_bits(values) for values in (inputs, outputs))
-            scheduled = schedule_cluster(inputs, cluster, outputs, closed, self._target)
+            quick = [value for value in early if value in inputs and not index]
+            scheduled = schedule_cluster(inputs, cluster, outputs, closed, self._target, quick)
             steps.append(Step(scheduled, units))
         region = Region(tuple(entry), tuple(steps), tuple(bypasses))
         _size_fifos(region)
@@ -115,10 +126,11 @@ class RegionBuilder:
 
     def _loop(self, loop: Loop, request: Channel) -> LoopUnit:
         whole_groups = holds_barrier(loop)
-        alone = not whole_groups and self._waits_for_others(loop)
+        lone = is_single_work_item(self._kernel) and loop in self._kernel.body
+        alone = not whole_groups and (lone or self._waits_for_others(loop))
         reorder = not alone and self._can_overtake(loop)
         arrivals: dict[Value, Var] = {v: Var(v.type, v.name) for v in request.values}
-        threading = _Threading(loop, self._values)
+        threading = _Threading(loop, self._values, alone)
         threading.keep_turn()
         for var, init, following in zip(loop.carried, loop.inits, loop.nexts, strict=True):
             threading.keep(
@@ -137,7 +149,13 @@ class RegionBuilder:
         entry = [threading.first, *arrivals.values(), *([slot] if slot else [])]
         decide = Op("decide", (loop.again,), (), location=loop.location)
         ops = [*threading.heads, *loop.body, decide, *threading.sends]
-        body = self._region(entry, ops, [loop.again, *loop.exits, *slots], threading.sends)
+        body = self._region(
+            entry,
+            ops,
+            [loop.again, *loop.exits, *slots],
+            threading.sends,
+            [threading.first] * alone,
+        )
 
         edges = join_back_edges(body, threading.sends, deep=False)
         threads = 1 if alone else self._threads(max(e.recurrence for e in edges), whole_groups)

@@ -24,10 +24,13 @@ def schedule_cluster(
     outputs: Sequence[Var],
     recurrences: Collection[tuple[Op, Op]],
     target: Target,
+    early: Sequence[Var] = (),
 ) -> Cluster:
     """`ops` are in dependence order. `recurrences` pairs a `receive` with its `send`."""
-    entry, exit = Op("entry", (), tuple(inputs)), Op("exit", tuple(outputs), ())
-    problem = _Problem([entry, *ops, exit], logic_budget(target))
+    entry = Op("entry", (), tuple(value for value in inputs if value not in early))
+    registers = Op("registers", (), tuple(early))
+    exit = Op("exit", tuple(outputs), ())
+    problem = _Problem([entry, registers, *ops, exit], logic_budget(target))
     for op in ops:
         problem.require(entry, op, 0)
         problem.require(op, exit, 0)
@@ -39,13 +42,14 @@ def schedule_cluster(
     problem.tighten(recurrences)
     problem.postpone()
     stages = {op: problem.stages[op] for op in ops}
-    return Cluster(tuple(inputs), tuple(ops), tuple(outputs), stages, problem.stages[exit])
+    latency = problem.stages[exit]
+    return Cluster(tuple(inputs), tuple(ops), tuple(outputs), stages, latency, tuple(early))
 
 
 class _Problem:
     def __init__(self, nodes: list[Op], budget: float) -> None:
         self._nodes = nodes
-        ends = {nodes[0]: Cost(FIFO_READ), nodes[-1]: Cost(FIFO_WRITE)}
+        ends = {nodes[0]: Cost(FIFO_READ), nodes[1]: Cost(UNIT_OUTPUT), nodes[-1]: Cost(FIFO_WRITE)}
         self._costs = {op: ends.get(op) or cost(op) for op in nodes}
         self._definers: dict[Value, Op] = {result: op for op in nodes for result in op.results}
         self._users: dict[Value, list[Op]] = {value: [] for value in self._definers}
@@ -111,7 +115,7 @@ class _Problem:
             self.stages[op] = max([0, floors.get(op, 0), *earliest])
 
     def postpone(self) -> None:
-        for op in reversed(self._nodes[1:-1]):
+        for op in reversed(self._nodes[2:-1]):
             if op.results and op.opcode != "receive":
                 edges = self.graph.succ[op].items()
                 latest = min(self.stages[head] - edge["distance"] for head, edge in edges)
