@@ -10,10 +10,13 @@ from amaranth.lib import wiring
 from clweave.hdl.control import argument_ports, datapath_signature
 from clweave.hdl.library import Library, identifier
 from clweave.hdl.memory import GlobalMemory
-from clweave.hdl.network.dispatcher import Dispatcher
+from clweave.hdl.network.dispatcher import Dispatcher, Feeder
 from clweave.hdl.network.region import RegionHardware, Surroundings
 from clweave.hdl.network.statics import Statics
 from clweave.hdl.ram import OnChipRam
+from clweave.hls.ir.nodes import Op
+from clweave.hls.limits import max_group_tokens
+from clweave.hls.network.memory import spread_over_compute_units
 from clweave.hls.network.model import Network
 
 
@@ -29,34 +32,44 @@ class Datapath(wiring.Component):
         arguments = argument_ports(self, manifest)
         m.submodules.statics = statics = Statics(design, self, arguments, self._library)
         m.submodules.dispatcher = dispatcher = Dispatcher(design, self, arguments)
-        halted = Signal()
-        around = Surroundings(
-            self._library, statics, dispatcher.group_size, manifest.max_work_group_size, halted
-        )
-
-        memory = GlobalMemory(design.memory.units, design.target, self._library)
-        m.submodules.memory = memory
+        units, places = spread_over_compute_units(design)
+        m.submodules.memory = memory = GlobalMemory(units, design.target, self._library)
         wiring.connect(m, memory.axi, wiring.flipped(self.axi))
-        homes: dict[object, Any] = dict(enumerate(memory.ports))
-        for index, (buffer, ram) in enumerate(design.memory.rams.items()):
-            array = OnChipRam(ram, self._library)
-            m.submodules[f"ram{index}_{identifier(buffer.name)}"] = array
-            homes[buffer] = array.ports
-        around.ports = {op: homes[home][port] for op, (home, port) in design.memory.ports.items()}
 
-        around.faults = {op: Signal(name="split") for op in design.barriers}
-        if design.barriers:
-            m.d.sync += halted.eq(halted | Cat(around.faults.values()).any())
-        for code, flag in reversed(list(enumerate(around.faults.values(), start=1))):
+        halted, limit = Signal(), max_group_tokens(design.kernel)
+        splits: dict[Op, list[Signal]] = {op: [] for op in design.barriers}
+        for number, feeder in enumerate(dispatcher.feeders):
+            around = Surroundings(self._library, statics, dispatcher.group_size, limit, halted)
+            ports = [[memory.ports[unit][port] for unit, port in own] for own in places[number]]
+            suffix = f"_unit{number}" if design.compute_units > 1 else ""
+            self._compute_unit(m, suffix, around, feeder, ports)
+            for op, flag in around.faults.items():
+                splits[op].append(flag)
+
+        flags = [Cat(each).any() for each in splits.values()]
+        if flags:
+            m.d.sync += halted.eq(halted | Cat(flags).any())
+        for code, flag in reversed(list(enumerate(flags, start=1))):
             with m.If(flag & ~halted):
                 m.d.sync += self.fault.eq(code)
-
-        m.submodules.kernel = region = RegionHardware(design.region, around)
-        first, last = region.pipelines[0], region.pipelines[-1]
-        first.read(dispatcher.tokens, design.region.entry)
-        m.d.sync += [
-            dispatcher.retire.eq(last.passes(last.cluster.latency)),
-            memory.flush.eq(dispatcher.done | halted),
-        ]
+        m.d.sync += memory.flush.eq(dispatcher.done | halted)
         m.d.comb += self.finished.eq(memory.idle)
         return m
+
+    def _compute_unit(
+        self, m: Module, suffix: str, around: Surroundings, feeder: Feeder, ports: list[list[Any]]
+    ) -> None:
+        """`ports` are this compute unit's own, on each memory unit of the plan."""
+        design = self._network.design
+        homes: dict[object, Any] = dict(enumerate(ports))
+        for index, (buffer, ram) in enumerate(design.memory.rams.items()):
+            array = OnChipRam(ram, self._library)
+            m.submodules[f"ram{index}_{identifier(buffer.name)}{suffix}"] = array
+            homes[buffer] = array.ports
+        around.ports = {op: homes[home][port] for op, (home, port) in design.memory.ports.items()}
+        around.faults = {op: Signal(name="split") for op in design.barriers}
+
+        m.submodules[f"kernel{suffix}"] = region = RegionHardware(design.region, around)
+        first, last = region.pipelines[0], region.pipelines[-1]
+        first.read(feeder.tokens, design.region.entry)
+        m.d.sync += feeder.retire.eq(last.passes(last.cluster.latency))

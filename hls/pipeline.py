@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from clweave.hls.analysis.strides import walks_columns
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.limits import max_group_size
@@ -19,6 +20,7 @@ from clweave.hls.passes.copies import address_copies
 from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
 from clweave.hls.passes.forwarding import forward_memory
+from clweave.hls.passes.lanes import pack_lanes
 from clweave.hls.passes.lookahead import look_ahead
 from clweave.hls.passes.loop_cells import promote_loop_cells
 from clweave.hls.passes.loop_predicates import push_loop_predicates
@@ -32,6 +34,7 @@ from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.unroll import unmet_requests, unroll_loops
+from clweave.hls.replication import plan_replication
 
 Pass = Callable[[Kernel], Kernel]
 Observer = Callable[[str, Kernel], None]
@@ -65,6 +68,10 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
+    strips, replication = walks_columns(kernel), plan_replication(kernel, options)
+    kernel = replace(kernel, lanes=replication.lanes, compute_units=replication.compute_units)
+    warnings += replication.warnings
+    run(pack_lanes)
     copies = plan_copies(kernel)
     run(
         reassociate_addresses,
@@ -75,7 +82,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
         narrow_integers,
         choose_multipliers,
     )
-    return build_network(kernel, copies, options, warnings)
+    return build_network(kernel, copies, strips, options, warnings)
 
 
 def _progress(kernel: Kernel) -> list[tuple[int, int]]:

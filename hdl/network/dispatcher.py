@@ -1,4 +1,4 @@
-"""Sends the work-items of a launch into the kernel, one a cycle, and knows when all are through."""
+"""Sends the tokens of a launch into the compute units, and knows when all are through."""
 
 from __future__ import annotations
 
@@ -9,134 +9,102 @@ from amaranth.hdl import Value as Bits
 from amaranth.lib import stream
 
 from clweave.hdl.fifo import Tally
+from clweave.hdl.memory.queues import Arbiter
 from clweave.hdl.network.counters import Credits, GroupCounter
+from clweave.hdl.network.walks import Ids, Walk, choose_walk
 from clweave.hls.ir.nodes import Argument, Op, holds_barrier
-from clweave.hls.limits import MAX_ID, max_group_size
+from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.model import Design
 
-_ID_BITS = MAX_ID.bit_length()
 # Far more than the FIFOs of any kernel that fits a chip can hold.
 _MOST_IN_FLIGHT = 2**24 - 1
-# For the group's size and what is derived from it.
-_LEAST_SETTLE = 5
-# Each of a strip's columns may keep a line open in a combiner, which has room for 80.
-_STRIP_BITS = 6
 
 
 class Dispatcher(Elaboratable):
-    """`tokens` carries the region's entry values. `retire` says that a work-item has ended.
-
-    Work-items go group by group, dimension 0 fastest, and never more at once than there are
-    copies of on-chip memory. A kernel that cannot tell its groups apart gets rows or strips.
-    """
+    """Gives each share of the range to whichever of `feeders` has none."""
 
     def __init__(self, design: Design, launch: Any, arguments: list[Signal]) -> None:
-        self._design, self._launch, self._arguments = design, launch, arguments
+        self._design, self._walk = design, choose_walk(design, launch)
+        self.group_size, self.done = self._walk.group_size, Signal()
+        self.feeders = [Feeder(design, self._walk, arguments) for _ in range(design.compute_units)]
+
+    def elaborate(self, platform: Any) -> Module:
+        m, settle = Module(), max(self._design.settle, self._walk.settle)
+        wait, running = Signal(range(settle + 1), init=settle), Signal()
+        with m.If(wait.any()):
+            m.d.sync += [wait.eq(wait - 1), running.eq(wait == 1)]
+        step, finished = Signal(name="step"), Signal()
+        share, finishes = self._walk.shares(m, step, running)
+        with m.If(finishes):
+            m.d.sync += [running.eq(0), finished.eq(1)]
+
+        for index, feeder in enumerate(self.feeders):
+            m.submodules[f"feeder{index}"] = feeder
+        if len(self.feeders) == 1:
+            self.feeders[0].share = share
+            m.d.comb += [self.feeders[0].has_share.eq(running), step.eq(self.feeders[0].ends)]
+        else:
+            m.d.comb += step.eq(self._deal(m, share, running))
+        m.d.comb += self.done.eq(finished & ~Cat(feeder.busy for feeder in self.feeders).any())
+        return m
+
+    def _deal(self, m: Module, share: Ids, running: Bits) -> Bits:
+        """Copy the share to a feeder that waits for one, and return when that happens."""
+        m.submodules.turns = turns = Arbiter(len(self.feeders))
+        idle = ~Cat(feeder.has_share for feeder in self.feeders)
+        m.d.comb += [turns.requests.eq(idle), turns.ready.eq(running)]
+        for feeder, granted in zip(self.feeders, turns.grant, strict=True):
+            feeder.share = {key: Signal(len(bits), reset_less=True) for key, bits in share.items()}
+            with m.If(~feeder.has_share):
+                m.d.sync += feeder.has_share.eq(running & granted)
+                m.d.sync += (feeder.share[key].eq(bits) for key, bits in share.items())
+            with m.Elif(feeder.ends):
+                m.d.sync += feeder.has_share.eq(0)
+        return running & (idle & turns.grant).any()
+
+
+class Feeder(Elaboratable):
+    """Offers one compute unit the tokens of its `share`, one a cycle, with their entry values.
+
+    `retire` says that a token has ended. No more are in flight than there are copies of on-chip
+    memory.
+    """
+
+    def __init__(self, design: Design, walk: Walk, arguments: list[Signal]) -> None:
+        self._design, self._walk, self._arguments = design, walk, arguments
         self._sources: list[Op] = [var.op for var in design.region.entry if var.op]
-        self._limit = max_group_size(design.kernel)
         self._barriers = any(map(holds_barrier, design.kernel.body))
         width = sum(var.type.width for var in design.region.entry)
         self.tokens = stream.Signature(width).create(path=("tokens",))
-        self.retire, self.done = Signal(), Signal()
-        self.group_size = Signal(range(self._limit + 1), reset_less=True)
+        self.share: Ids = {}
+        self.has_share, self.ends, self.retire, self.busy = Signal(), Signal(), Signal(), Signal()
 
     def elaborate(self, platform: Any) -> Module:
-        m, design = Module(), self._design
-        settle = max(design.settle, _LEAST_SETTLE)
-        wait, running, sent = Signal(range(settle + 1), init=settle), Signal(), Signal()
-        with m.If(wait.any()):
-            m.d.sync += [wait.eq(wait - 1), running.eq(wait == 1)]
-
+        m = Module()
         self._step, self._group_starts = Signal(name="step"), Signal(name="group_starts", init=1)
-        self._running, self._allowed = running, [Const(1)]
-        grouped = self._barriers or design.copies.groups is not None
-        grouped |= any(op.opcode in ("local_id", "group_id") for op in self._sources)
-        ids, finishes = self._count_groups(m) if grouped else self._count_rows(m)
+        self._allowed = [Const(1)]
+        ids, ends = self._walk.tokens(m, self._step, self.share)
         ids |= self._count_slots(m)
+        with m.If(self._step):
+            m.d.sync += self._group_starts.eq(ends)
 
         free = ~self.tokens.valid | self.tokens.ready
-        m.d.comb += self._step.eq(running & free & Cat(self._allowed).all())
         payload = Signal.like(self.tokens.payload, reset_less=True)
         values = (_fit(ids[op.opcode, op.attr], op.result.type.width) for op in self._sources)
         with m.If(free):
             m.d.sync += [self.tokens.valid.eq(self._step), payload.eq(Cat(values))]
-        with m.If(finishes):
-            m.d.sync += running.eq(0)
 
         m.submodules.in_flight = in_flight = Tally(_MOST_IN_FLIGHT)
         m.d.sync += [in_flight.up.eq(self._step), in_flight.down.eq(self.retire)]
-        finished = Signal()
-        m.d.sync += [finished.eq(finished | finishes), sent.eq(finished)]
-        m.d.comb += [self.tokens.payload.eq(payload), self.done.eq(sent & ~in_flight.any)]
+        m.d.comb += [
+            self._step.eq(self.has_share & free & Cat(self._allowed).all()),
+            self.ends.eq(ends),
+            self.tokens.payload.eq(payload),
+            self.busy.eq(self.has_share | in_flight.up | in_flight.any),
+        ]
         return m
 
-    def _axis(self, m: Module, name: str, size: Bits, step: Bits) -> tuple[Signal, Signal]:
-        """An index that counts to `size`, and whether this step takes it back to 0."""
-        index = Signal(len(size), name=name)
-        count = Signal(len(size), name=f"{name}_count", init=1)
-        wraps = Signal(name=f"{name}_wraps")
-        m.d.comb += wraps.eq(step & (count == size))
-        with m.If(wraps):
-            m.d.sync += [index.eq(0), count.eq(1)]
-        with m.Elif(step):
-            m.d.sync += [index.eq(count), count.eq(count + 1)]
-        return index, wraps
-
-    def _count_rows(self, m: Module) -> tuple[dict[tuple[str, int], Bits], Bits]:
-        width, height, depth = (size[:_ID_BITS] for size in self._launch.global_size)
-        if self._design.strips:
-            x, y, step = self._count_strips(m, width, height)
-        else:
-            x, step = self._axis(m, "item0", width, self._step)
-            y, step = self._axis(m, "item1", height, step)
-        z, step = self._axis(m, "item2", depth, step)
-        offsets = zip((x, y, z), self._launch.global_offset, strict=True)
-        return {("global_id", d): (i + at)[:_ID_BITS] for d, (i, at) in enumerate(offsets)}, step
-
-    def _count_strips(self, m: Module, width: Bits, height: Bits) -> tuple[Bits, Bits, Bits]:
-        """The first two indices, and whether this step ends their plane."""
-        final, strips = Signal(), Signal(_ID_BITS - _STRIP_BITS, reset_less=True)
-        last_column = Signal(_ID_BITS, reset_less=True)
-        m.d.sync += [last_column.eq(width - 1), strips.eq(last_column[_STRIP_BITS:] + 1)]
-        columns = Mux(final, last_column[:_STRIP_BITS] + 1, 1 << _STRIP_BITS)
-        column, step = self._axis(m, "column", columns, self._step)
-        row, turns = self._axis(m, "row", height, step)
-        strip, step = self._axis(m, "strip", strips, turns)
-        with m.If(step | ~self._running):
-            m.d.sync += final.eq(strips == 1)
-        with m.Elif(turns):
-            m.d.sync += final.eq(strip + 1 == last_column[_STRIP_BITS:])
-        return Cat(column[:_STRIP_BITS], strip), row, step
-
-    def _count_groups(self, m: Module) -> tuple[dict[tuple[str, int], Bits], Bits]:
-        launch, required = self._launch, self._design.kernel.reqd_work_group_size
-        bits = len(self.group_size)
-        sizes = [*map(Const, required)] if required else [s[:bits] for s in launch.local_size]
-        plane = Signal(bits, reset_less=True)
-        if required:
-            m.d.comb += self.group_size.eq(self._limit)
-        else:
-            m.d.sync += [plane.eq(sizes[0] * sizes[1]), self.group_size.eq(plane * sizes[2])]
-
-        ids, step = {}, self._step
-        for axis, size in enumerate(sizes):
-            ids["local_id", axis], step = self._axis(m, f"local{axis}", size, step)
-        self._group_ends = step
-        with m.If(self._step):
-            m.d.sync += self._group_starts.eq(step)
-        for axis, size in enumerate(sizes):
-            count = launch.num_groups[axis][:_ID_BITS]
-            ids["group_id", axis], wraps = self._axis(m, f"group{axis}", count, step)
-            corner = Signal(_ID_BITS, name=f"corner{axis}", reset_less=True)
-            with m.If(wraps | ~self._running):
-                m.d.sync += corner.eq(launch.global_offset[axis])
-            with m.Elif(step):
-                m.d.sync += corner.eq(corner + size)
-            ids["global_id", axis] = (corner + ids["local_id", axis])[:_ID_BITS]
-            step = wraps
-        return ids, step
-
-    def _count_slots(self, m: Module) -> dict[tuple[str, int], Bits]:
+    def _count_slots(self, m: Module) -> Ids:
         copies, slots = self._design.copies, {}
         if copies.items:
             slots["item_slot", copies.items] = slot = Signal(range(copies.items), name="item_slot")
@@ -146,19 +114,19 @@ class Dispatcher(Elaboratable):
             starts = self._group_starts if self._barriers else Const(1)
             m.submodules.items = items = Credits(copies.items)
             m.d.comb += [
-                items.size.eq(self.group_size if self._barriers else 1),
+                items.size.eq(self._walk.group_size if self._barriers else 1),
                 items.take.eq(self._step & starts),
                 items.give.eq(self.retire),
             ]
             self._allowed.append(items.enough | ~starts)
         if copies.groups:
             slots["group_slot", copies.groups] = slot = Signal(range(copies.groups), name="slot")
-            with m.If(self._group_ends):
+            with m.If(self.ends):
                 m.d.sync += slot.eq(slot + 1)
-            m.submodules.retiring = retiring = GroupCounter(self._limit)
+            m.submodules.retiring = retiring = GroupCounter(max_group_tokens(self._design.kernel))
             m.submodules.groups = groups = Tally(copies.groups)
             m.d.comb += [
-                retiring.size.eq(self.group_size),
+                retiring.size.eq(self._walk.group_size),
                 retiring.step.eq(self.retire),
                 groups.up.eq(self._step & self._group_starts),
                 groups.down.eq(self.retire & retiring.last),
@@ -185,4 +153,4 @@ class Dispatcher(Elaboratable):
 
 
 def _fit(value: Bits, width: int) -> Bits:
-    return Cat(value, Const(0, width))[:width]
+    return (value | Const(0, width))[:width]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clweave.hls.analysis.ranges import induction_step
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value
+from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, access_size
+from clweave.hls.ir.operations import ACCESSES
 
 Stride = int | None
 
@@ -68,3 +69,13 @@ class Strides:
                 # A quotient by a row's length seldom moves; one by a small constant creeps.
                 return first if isinstance(last, Const) and last.bits < 4 else 0
         return None
+
+
+def walks_columns(kernel: Kernel) -> bool:
+    """Whether an access jumps along dimension 0 but creeps along 1, as in a transpose.
+
+    Each work-item of a row then keeps a line of memory open, and only so many can be.
+    """
+    down = Strides(kernel, axis=1)
+    scattered = (op for op in kernel.body if op.opcode in ACCESSES and op.attr.route == "scattered")
+    return any(0 < abs(down[op.args[1]] or 0) <= 2 * access_size(op) for op in scattered)

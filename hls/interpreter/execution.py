@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +17,11 @@ from numpy.typing import NDArray
 from clweave.hls.interpreter.memory import BadAccess, Lanes, Memory, Region
 from clweave.hls.ir.floats import Bits
 from clweave.hls.ir.layout import on_chip_bases
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Storage, Value, payload, walk
+from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Storage, Value, access_size, payload, walk
 from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, SLOTS, Signature, evaluate
 from clweave.hls.ir.types import ORDER, Int, Space, mask
 from clweave.hls.launch import BARRIER_DIVERGENCE, Geometry, KernelFault
+from clweave.hls.network.ram import MAX_ACCESS
 
 _BATCH_LANES = 16384
 # A compare-and-swap loop takes time quadratic in the lanes that contend.
@@ -101,10 +103,21 @@ class _Batch:
             for d in range(3)
         )
         self._ids = {"global_id": global_id, "local_id": local_id, "group_id": group_id}
+        self._live, self._tokens = self._pack()
         self._memory = Memory([*self._global_regions(memory), *self._on_chip_regions()])
 
     def run(self) -> None:
-        self._run(self._kernel.body, _Frame(self._lanes), np.ones(self._lanes.size, bool))
+        self._run(self._kernel.body, _Frame(self._lanes), self._tokens)
+
+    def _pack(self) -> tuple[Bits, NDArray[np.bool_]]:
+        """The live lanes of each work-item's token, and the work-items that stand for a token."""
+        geometry, (count, by_group) = self._geometry, astuple(self._kernel.packing)
+        ids = self._ids["local_id" if by_group else "global_id"][0]
+        start = 0 if by_group else geometry.global_offset[0]
+        stop = start + (geometry.local_size if by_group else geometry.global_size)[0]
+        first = ids - ids % count
+        live = sum(((start <= first + k) & (first + k < stop)) << k for k in range(count))
+        return np.asarray(live, np.uint64), ids == np.maximum(first, start)
 
     def _global_regions(self, memory: Mapping[int, NDArray[np.uint8]]) -> list[Region]:
         names = {
@@ -124,6 +137,8 @@ class _Batch:
                 size, contents = buffer.size, buffer.contents or b""
             else:
                 size, contents = self._numbers[self._kernel.arguments.index(buffer)], b""
+            # The lanes of a token read whole words, even where only some of them are live.
+            size += -size % MAX_ACCESS if self._kernel.packing.lanes > 1 else 0
             sharers = {Space.PRIVATE: 1, Space.LOCAL: self._geometry.group_size}.get(
                 buffer.space or Space.CONSTANT, 0
             )
@@ -156,6 +171,8 @@ class _Batch:
     def _source(self, op: Op) -> Bits:
         if op.opcode in ITEM_IDS:
             return self._ids[op.opcode][op.attr].astype(np.uint64)
+        if op.opcode == "live_lanes":
+            return self._live
         if op.opcode == "address":
             number = self._bases[op.attr]
         elif op.opcode == "argument":
@@ -196,30 +213,56 @@ class _Batch:
                 active = active[staying]
 
     def _access(self, op: Op, frame: _Frame, positions: Lanes) -> None:
+        if op.attr.parts == 1:
+            self._transfer(op, frame, positions, payload(op), op.args[2:], 0)
+            return
+        elements = payload(op)
+        count, size = len(elements) // op.attr.parts, access_size(op) // op.attr.parts
+        for part in range(op.attr.parts):
+            enabled = positions[frame.pick(op.args[2], positions) >> np.uint64(part) & 1 != 0]
+            own = elements[part * count : (part + 1) * count]
+            if enabled.size:
+                self._transfer(op, frame, enabled, own, own, part * size)
+
+    def _transfer(
+        self,
+        op: Op,
+        frame: _Frame,
+        positions: Lanes,
+        elements: Sequence[Value],
+        given: Sequence[Value],
+        offset: int,
+    ) -> None:
+        """Access `elements`, `offset` bytes after the address. `given` are the data operands."""
         lanes, addresses = frame.lanes[positions], frame.pick(op.args[1], positions)
-        if isinstance(op.args[1].type, Int):
-            addresses = addresses + np.uint64(self._bases.get(op.attr.buffers[0], 0))
-        sizes = [value.type.width // 8 for value in payload(op)]
-        data = [frame.pick(value, positions) for value in op.args[2:] if value.type != ORDER]
+        if isinstance(type := op.args[1].type, Int):
+            addresses = addresses + np.uint64(offset) & np.uint64(mask(type.width))
+            addresses += np.uint64(self._bases.get(op.attr.buffers[0], 0))
+        sizes = [value.type.width // 8 for value in elements]
+        data = [frame.pick(value, positions) for value in given if value.type != ORDER]
+        align = math.gcd(op.attr.align, offset)
         results: Sequence[Bits] = ()
         try:
             if op.opcode == "load":
-                results = self._memory.load(lanes, addresses, sizes, op.attr.align)
+                results = self._memory.load(lanes, addresses, sizes, align)
             elif op.opcode == "store":
-                self._memory.store(lanes, addresses, sizes, op.attr.align, data)
+                self._memory.store(lanes, addresses, sizes, align, data)
             else:
                 results = [self._memory.atomic(lanes, addresses, sizes[0], op.attr.atomic, data)]
         except BadAccess as bad:
             verb = "reads" if op.opcode == "load" else "writes"
             raise self._fault(op, bad.lane, f"{verb} {bad.reason}") from None
-        for result, bits in zip(op.results, results, strict=False):
+        for result, bits in zip(elements, results, strict=False):
             frame[result] = np.zeros(frame.lanes.size, np.uint64)
             frame[result][positions] = bits
 
     def _meet(self, op: Op, frame: _Frame, positions: Lanes) -> None:
         size = self._geometry.group_size
         groups = frame.lanes // size
-        if (np.bincount(groups[positions]) % size).any():
+        mixed = op.opcode == "barrier" and any(
+            frame.pick(flag, positions).any() for flag in op.args[1:] if flag.type != ORDER
+        )
+        if mixed or (np.bincount(groups[positions]) % self._tokens[:size].sum()).any():
             raise KernelFault(BARRIER_DIVERGENCE, op.location)
         if op.opcode == "vote":
             ayes = groups[positions][frame.pick(op.args[1], positions) != 0]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clweave.hls.ir.nodes import Access, Const, Fence, Kernel, Loop, Op, Value, Var, payload
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE, SOURCES
-from clweave.hls.ir.types import BOOL, ORDER, Pointer
+from clweave.hls.ir.types import BOOL, ORDER, Int, Pointer
 
 
 class InvalidIR(Exception):
@@ -89,6 +89,9 @@ def _verify_access(op: Op) -> None:
     elements = payload(op)
     _require(elements, op, "has no elements")
     _require(all(v.type.width in (8, 16, 32, 64) for v in elements), op, "bad element size")
+    if op.attr.parts > 1:
+        _require(op.args[2].type == Int(op.attr.parts), op, "needs a mask")
+        _require(len(elements) % op.attr.parts == 0, op, "its parts are not equal")
     _require((op.attr.atomic is not None) == (op.opcode == "atomic"), op, "bad atomic kind")
     if op.opcode == "atomic":
         data = [value.type for value in op.args[2:] if value.type != ORDER]

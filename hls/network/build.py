@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clweave.hls.analysis.overlap import accesses, writes
-from clweave.hls.analysis.strides import Strides
 from clweave.hls.analysis.uniformity import static_ops
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.ir.nodes import Argument, Kernel, Op, Value, access_size, walk
-from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.ir.nodes import Argument, Kernel, Op, Value, walk
 from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.types import Space
 from clweave.hls.launch import BARRIER_DIVERGENCE
@@ -27,7 +25,11 @@ from clweave.hls.options import BuildOptions
 
 
 def build_network(
-    kernel: Kernel, copies: Copies, options: BuildOptions, warnings: Sequence[Diagnostic]
+    kernel: Kernel,
+    copies: Copies,
+    strips: bool,
+    options: BuildOptions,
+    warnings: Sequence[Diagnostic],
 ) -> Network:
     static, target = static_ops(kernel), options.target
     memory = plan_memory(kernel, copies, options.may_alias)
@@ -43,7 +45,8 @@ def build_network(
         memory=memory,
         copies=copies,
         barriers=barriers,
-        strips=_walks_columns(kernel),
+        strips=strips,
+        compute_units=kernel.compute_units,
     )
     check_design(design)
     shown = options.filter_warnings([*warnings, *builder.warnings])
@@ -57,16 +60,6 @@ def _settle(static: Sequence[Op]) -> int:
         own = 0 if not op.args or is_wiring(op) else cost(op).latency or 1
         ready[op.result] = own + max((ready.get(arg, 0) for arg in op.args), default=0)
     return max(ready.values(), default=0)
-
-
-def _walks_columns(kernel: Kernel) -> bool:
-    """Whether an access jumps along dimension 0 but creeps along 1, as in a transpose.
-
-    Each work-item of a row then keeps a line of memory open, and only so many can be.
-    """
-    down = Strides(kernel, axis=1)
-    scattered = (op for op in kernel.body if op.opcode in ACCESSES and op.attr.route == "scattered")
-    return any(0 < abs(down[op.args[1]] or 0) <= 2 * access_size(op) for op in scattered)
 
 
 def _manifest(design: Design, options: BuildOptions) -> Manifest:

@@ -9,7 +9,7 @@ from clweave.hls.diagnostics import CompileError
 from clweave.hls.ir.layout import capacity, is_on_chip, named_buffers
 from clweave.hls.ir.nodes import Argument, Buffer, Kernel, holds_barrier
 from clweave.hls.ir.types import Space
-from clweave.hls.limits import max_group_size
+from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.queues import power_of_two
 
 MAX_ON_CHIP_BYTES = 4 << 20
@@ -73,14 +73,14 @@ def _fitting(budget: int, size: int) -> int:
 def _groups(kernel: Kernel, size: int) -> int:
     wanted = _MOST_GROUPS
     if kernel.reqd_work_group_size:
-        wanted = min(wanted, power_of_two(_ITEMS_TO_HIDE_LATENCY // max_group_size(kernel)))
+        wanted = min(wanted, power_of_two(_ITEMS_TO_HIDE_LATENCY // max_group_tokens(kernel)))
     plenty = min(wanted, _fitting(_SMALL_BYTES, size))
     return max(plenty, min(_GROUPS, _fitting(2 * _BUDGET_BYTES, size)), 1)
 
 
 def _items(kernel: Kernel, size: int) -> int:
     if any(map(holds_barrier, kernel.body)):
-        group = power_of_two(max_group_size(kernel))
+        group = power_of_two(max_group_tokens(kernel))
         return max(group, min(max(2 * group, _MOST_ITEMS), _fitting(_BUDGET_BYTES, size)))
     if is_single_work_item(kernel):
         return 1

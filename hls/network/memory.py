@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
 
 from clweave.hls.analysis.known_bits import KnownBits
-from clweave.hls.analysis.overlap import accesses
+from clweave.hls.analysis.overlap import accesses, is_plain
 from clweave.hls.analysis.ranges import Ranges
 from clweave.hls.ir.nodes import Buffer, Kernel, Op, access_size
 from clweave.hls.network.copies import Copies
-from clweave.hls.network.model import MemoryPlan
+from clweave.hls.network.model import Design, MemoryPlan
 from clweave.hls.network.ports import MemoryUnit, Port, UnitKind, port_latency
 from clweave.hls.network.ram import Ram, RamPort, plan_ram
+
+# The numbers of a unit and of one of its ports.
+Place = tuple[int, int]
 
 _KINDS: dict[tuple[str, str], UnitKind] = {
     ("load", "sequential"): "stream",
@@ -38,6 +42,9 @@ def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
         else:
             _add_unit(plan, _KINDS[op.opcode, op.attr.route], [op])
     for ops in [coherent] if may_alias and coherent else _sharing_buffers(coherent):
+        # Work-groups see each other's writes only by way of atomics and volatile accesses.
+        if not all(map(is_plain, coherent)):
+            plan.shared.add(len(plan.units))
         _add_unit(plan, "coherent", ops)
 
     known = KnownBits(kernel, Ranges(kernel))
@@ -46,6 +53,20 @@ def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
         plan.rams[buffer] = Ram(size, tuple(_ram_port(op, size, known) for op in ops))
         plan.ports.update((op, (buffer, index)) for index, op in enumerate(ops))
     return plan
+
+
+def spread_over_compute_units(design: Design) -> tuple[list[MemoryUnit], list[list[list[Place]]]]:
+    """The memory units of all compute units; and for each compute unit, where it finds each port
+    of each unit of the plan."""
+    units: list[MemoryUnit] = []
+    places: list[list[list[Place]]] = [[] for _ in range(design.compute_units)]
+    for number, unit in enumerate(design.memory.units):
+        shared, count = number in design.memory.shared, len(unit.ports)
+        for index, own in enumerate(places):
+            if not (shared and index):
+                units.append(replace(unit, ports=unit.ports * (len(places) if shared else 1)))
+            own.append([(len(units) - 1, shared * index * count + port) for port in range(count)])
+    return units, places
 
 
 def access_timing(plan: MemoryPlan, op: Op) -> tuple[int, int]:
@@ -60,7 +81,9 @@ def access_timing(plan: MemoryPlan, op: Op) -> tuple[int, int]:
 
 def _add_unit(plan: MemoryPlan, kind: UnitKind, ops: list[Op]) -> None:
     plan.ports.update((op, (len(plan.units), index)) for index, op in enumerate(ops))
-    ports = (Port(_kind(op), access_size(op), op.attr.align, op.attr.atomic) for op in ops)
+    ports = (
+        Port(_kind(op), access_size(op), op.attr.align, op.attr.atomic, op.attr.parts) for op in ops
+    )
     plan.units.append(MemoryUnit(kind, tuple(ports)))
 
 

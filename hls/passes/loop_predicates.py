@@ -47,15 +47,16 @@ class _Pusher(Rewriter):
             (again,) = self.b.effect("vote", [TRUE, again], [BOOL], Fence.NONE)
             # Leaving early is a fault if the others then reach a barrier.
             if not any(inner.opcode == "barrier" and inner.args[0] == TRUE for inner in op.body):
-                exits = [self._held(draft, active, value) for value in exits]
+                exits = [hold(draft, active, value) for value in exits]
         draft.nexts.update((var, self[op.nexts[i]]) for i, var in draft.copies.items())
         self._guard_is_static, self._guard_is_uniform = outer
         return self.end_loop(op, draft, again, exits)
 
-    def _held(self, draft: LoopDraft, active: Value, value: Value) -> Value:
-        """`value` as it was in a work-item's own last iteration."""
-        if value.type == ORDER or self.b.is_invariant(value):
-            return value
-        saved = draft.carry(Const(value.type, 0))
-        draft.nexts[saved] = self.b.emit("select", active, value, saved)
-        return draft.nexts[saved]
+
+def hold(draft: LoopDraft, active: Value, value: Value) -> Value:
+    """`value` as it was in the last iteration in which `active` held."""
+    if value.type == ORDER or draft.builder.is_invariant(value):
+        return value
+    saved = draft.carry(Const(value.type, 0))
+    draft.nexts[saved] = draft.builder.emit("select", active, value, saved)
+    return draft.nexts[saved]
