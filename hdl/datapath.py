@@ -11,6 +11,7 @@ from clweave.hdl.control import argument_ports, datapath_signature
 from clweave.hdl.library import Library, identifier
 from clweave.hdl.memory import GlobalMemory
 from clweave.hdl.network.dispatcher import Dispatcher, Feeder
+from clweave.hdl.network.interlock import interlock_ports
 from clweave.hdl.network.region import RegionHardware, Surroundings
 from clweave.hdl.network.statics import Statics
 from clweave.hdl.ram import OnChipRam
@@ -66,7 +67,8 @@ class Datapath(wiring.Component):
             array = OnChipRam(ram, self._library)
             m.submodules[f"ram{index}_{identifier(buffer.name)}{suffix}"] = array
             homes[buffer] = array.ports
-        around.ports = {op: homes[home][port] for op, (home, port) in design.memory.ports.items()}
+        plain = {op: homes[home][port] for op, (home, port) in design.memory.ports.items()}
+        around.ports = interlock_ports(m, plain, self._library)
         around.faults = {op: Signal(name="split") for op in design.barriers}
 
         m.submodules[f"kernel{suffix}"] = region = RegionHardware(design.region, around)

@@ -34,6 +34,7 @@ from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.unroll import unmet_requests, unroll_loops
+from clweave.hls.passes.watches import watch_stores
 from clweave.hls.replication import plan_replication
 
 Pass = Callable[[Kernel], Kernel]
@@ -81,6 +82,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
         partial(push_loop_predicates, **alias),
         narrow_integers,
         choose_multipliers,
+        watch_stores,
     )
     return build_network(kernel, copies, strips, options, warnings)
 

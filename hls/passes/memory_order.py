@@ -2,7 +2,8 @@
 
 Accesses that no `order` value joins may happen in any order. Tokens never overtake, so if one
 access precedes another within an iteration it also precedes it in all later ones; only the
-reverse needs an order value to be carried round the loop.
+reverse needs an order value to be carried round the loop. In a single work-item, a load may
+instead watch the stores of earlier iterations, and wait only for one that it meets.
 """
 
 from __future__ import annotations
@@ -11,17 +12,22 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from clweave.hls.analysis.overlap import Overlap, accesses, synchronises, writes
+from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
 from clweave.hls.analysis.predicates import disjoint
+from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.strides import Strides
+from clweave.hls.analysis.uniformity import dependents, is_single_work_item
 from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var, access_size
-from clweave.hls.ir.operations import ACCESSES, EFFECTS
+from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import ORDER
 from clweave.hls.passes.rewriter import Rewriter
 
 # A step of more than this between tokens leaves a line after one access.
 _SEQUENTIAL_BYTES = 64
+_MOST_WATCHES = 8
+# A load this near behind a store meets it all the time, so an interlock would gain nothing.
+_NEAR_ELEMENTS = 2
 
 
 @dataclass(eq=False)
@@ -45,6 +51,9 @@ class _Dependences:
         self._overlap = Overlap(kernel, may_alias)
         self.nodes: dict[Op, _Node] = {}
         self.coherent: set[Op] = set()
+        self.gates: dict[Op, tuple[int, ...]] = {}
+        # With other work-items about, their iterations fill the time instead.
+        self._alone = is_single_work_item(kernel)
         everything = accesses(kernel.body)
         # Other work-items see these at any time, and through them whatever else is stored there.
         live = [op for op in everything if op.opcode == "atomic" or op.attr.volatile]
@@ -70,13 +79,52 @@ class _Dependences:
                     later.ancestors |= {earlier, *earlier.ancestors}
             if isinstance(later.op, Loop):
                 self._analyse(later.op.body, later.op)
-        for j, node in enumerate(nodes if loop else ()):
+        if loop and not (self._alone and not fences[-1] and self._watch(loop, nodes)):
+            self._carry(loop, nodes, fences[-1] > 0)
+
+    def _backward(self, loop: Loop, nodes: list[_Node], j: int, fenced: bool) -> list[_Node]:
+        """The nodes from `j` on that node `j` of a later iteration must follow, last first."""
+        # One access keeps its own order, but the threads of an inner loop interleave.
+        later = reversed(nodes[j if isinstance(nodes[j].op, Loop) else j + 1 :])
+        return [source for source in later if self._conflict(source, nodes[j], loop, fenced)]
+
+    def _carry(self, loop: Loop, nodes: list[_Node], fenced: bool) -> None:
+        for j, node in enumerate(nodes):
             covered = set().union(*(_closure(ancestor.carried) for ancestor in node.ancestors))
-            # One access keeps its own order, but the threads of an inner loop interleave.
-            for source in reversed(nodes[j if isinstance(node.op, Loop) else j + 1 :]):
-                if self._conflict(source, node, loop, fences[-1] > 0) and source not in covered:
+            for source in self._backward(loop, nodes, j, fenced):
+                if source not in covered:
                     node.carried.append(source)
                     covered |= _closure([source])
+
+    def _watch(self, loop: Loop, nodes: list[_Node]) -> bool:
+        """If interlocks can stand for all that the loop would carry, use them and say so."""
+        pairs = []
+        for j, node in enumerate(nodes):
+            for source in self._backward(loop, nodes, j, False):
+                if len(pairs) == _MOST_WATCHES or not self._can_watch(loop, node.op, source.op):
+                    return False
+                pairs.append((node, source))
+        for load, store in pairs:
+            # The interlock counts the tokens between the two, so the store may not run ahead.
+            store.after.append(load)
+            number = self.gates.setdefault(store.op, (len(self.gates),))
+            self.gates[load.op] = self.gates.get(load.op, ()) + number
+        return True
+
+    def _can_watch(self, loop: Loop, load: Op, store: Op) -> bool:
+        if (load.opcode, store.opcode) != ("load", "store") or not is_plain(load) & is_plain(store):
+            return False
+        sizes = [access_size(op) for op in (load, store)]
+        if sizes[0] > load.attr.align or sizes[1] > store.attr.align:
+            return False
+        read, written = map(self._overlap.address, (load, store))
+        gap = abs(read.constant - written.constant)
+        always = is_invariant(loop, store.args[1]) or 0 < gap <= _NEAR_ELEMENTS * max(sizes)
+        if any(size.bit_count() > 1 for size in sizes) or (read.base == written.base and always):
+            return False
+        later = loop.body[loop.body.index(load) :]
+        unknown = (result for op in later if op.opcode not in PURE for result in op.results)
+        return store.args[1] not in dependents(later, unknown)
 
     def _conflict(self, first: _Node, second: _Node, loop: Loop | None, fenced: bool) -> bool:
         """Whether `second` must wait for `first`: in a later iteration of `loop`, if given.
@@ -99,13 +147,20 @@ class _Dependences:
                 continue
             if (
                 (fenced and overlap.is_shared(a))
-                or (loop and overlap.across(loop, a, b))
+                or (loop and not _is_promised(loop, a, b) and overlap.across(loop, a, b))
                 or (not loop and overlap.within(a, b) and not _exclusive(first, second))
             ):
                 yield a, b
 
     def _waits_at_fence(self, fence: _Node, other: _Node) -> bool:
         return fence.synchronises and any(map(self._overlap.is_shared, other.accesses))
+
+
+def _is_promised(loop: Loop, *ops: Op) -> bool:
+    """Whether the source says that the iterations of `loop` do not meet in these accesses."""
+    names = loop.attr.ivdep
+    listed = "*" in names or all(buffer.name in names for op in ops for buffer in op.attr.buffers)
+    return listed and all(map(is_plain, ops))
 
 
 def _closure(nodes: Sequence[_Node]) -> set[_Node]:
@@ -120,7 +175,7 @@ class _Orderer(Rewriter):
     def __init__(self, kernel: Kernel, dependences: _Dependences) -> None:
         super().__init__(kernel)
         self._nodes, self._coherent = dependences.nodes, dependences.coherent
-        self._strides = Strides(kernel)
+        self._gates, self._strides = dependences.gates, Strides(kernel)
         self._done: dict[_Node, Value] = {}
         self._previous: dict[_Node, Var] = {}
         # What the whole of the current body comes after.
@@ -137,7 +192,9 @@ class _Orderer(Rewriter):
         elif op.opcode == "fence":
             results, self._done[node] = [], before
         else:
-            attr = replace(op.attr, route=self._route(op)) if op.opcode in ACCESSES else op.attr
+            attr = op.attr
+            if op.opcode in ACCESSES:
+                attr = replace(attr, route=self._route(op), gate=self._gates.get(op, ()))
             types = [*(result.type for result in op.results), ORDER]
             args = [*self.all(op.args), before]
             *results, self._done[node] = self.effect(op.opcode, args, types, attr)

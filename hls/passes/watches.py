@@ -1,0 +1,40 @@
+"""Gives each load that watches stores their addresses in the same iteration, as its data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clweave.hls.analysis.overlap import accesses
+from clweave.hls.ir.nodes import Kernel, Op, Value, Var
+from clweave.hls.passes.rewriter import Rewriter
+
+
+def watch_stores(kernel: Kernel) -> Kernel:
+    """This is the last pass, since removing a watched store would leave its load waiting."""
+    watched = any(op.attr.gate for op in accesses(kernel.body))
+    return _Watcher(kernel).run() if watched else kernel
+
+
+class _Watcher(Rewriter):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(kernel)
+        stores = (op for op in accesses(kernel.body) if op.opcode == "store")
+        self._addresses = {number: op.args[1] for op in stores for number in op.attr.gate}
+
+    def rewrite(self, op: Op) -> Sequence[Value]:
+        if op.opcode != "load" or not op.attr.gate:
+            return self.copy(op)
+        gate = tuple(number for number in op.attr.gate if number in self._addresses)
+        *args, order = self.all(op.args)
+        args += (self._early(self._addresses[number]) for number in gate)
+        types = [result.type for result in op.results]
+        return self.effect("load", [*args, order], types, replace(op.attr, gate=gate))
+
+    def _early(self, value: Value) -> Value:
+        """`value`, computed now if the body does so only later."""
+        if isinstance(value, Var) and value.op and value not in self._new:
+            for arg in value.op.args:
+                self._early(arg)
+            self.bind([value], self.copy(value.op))
+        return self[value]
