@@ -20,6 +20,7 @@ from clweave.hdl.operators.multiply import multiply_significands
 from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hdl.operators.rounding import limit_underflow, round_float
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.network.units import is_wide
 
 # Guard, round and sticky: enough for a difference that loses one leading bit.
@@ -29,12 +30,15 @@ _EXTRA_BITS = 3
 def add_floats(s: Pipeline, signature: Signature, a: Value, b: Value) -> Value:
     type = signature.result
     width, wide = type.mantissa + 1 + _EXTRA_BITS, is_wide(type)
-    x, y = Fields(type, a), Fields(type, b)
+    x, y = (Fields(type, bits, Relaxed.of(signature.attr)) for bits in (a, b))
     y_sign = ~y.sign if signature.opcode == "fsub" else y.sign
 
     s.swap = less(x.magnitude, y.magnitude)
     s.large = Mux(s.swap, y.significand, x.significand)
     s.small = Mux(s.swap, x.significand, y.significand)
+    if x.flushes:
+        s.large = Mux(x.zero & y.zero, 0, s.large)
+        s.small = Mux(x.zero | y.zero, 0, s.small)
     s.large_exponent = Mux(s.swap, y.exponent, x.exponent)
     s.small_exponent = Mux(s.swap, x.exponent, y.exponent)
     s.sign = Mux(s.swap, y_sign, x.sign)
@@ -59,13 +63,16 @@ def add_floats(s: Pipeline, signature: Signature, a: Value, b: Value) -> Value:
     s.headroom = s.large_exponent - s.count
     s.advance(wide)
 
-    # The shift stops at the scale of the subnormals.
-    tiny = s.headroom[-1]
-    s.amount = Mux(tiny, s.large_exponent[: len(s.count)], s.count)
-    s.exponent = Mux(tiny, 0, s.headroom[:-1])
+    if x.flushes:
+        s.amount, s.exponent = s.count, s.headroom
+    else:
+        # The shift stops at the scale of the subnormals.
+        tiny = s.headroom[-1]
+        s.amount = Mux(tiny, s.large_exponent[: len(s.count)], s.count)
+        s.exponent = Mux(tiny, 0, s.headroom[:-1])
     s.sign = s.sign & ~(s.zero & s.subtract)
     s.normalized = (s.total << s.amount)[: width + 1]
-    return round_float(s, type, align_left(s.normalized, type.mantissa + 3))
+    return round_float(s, type, align_left(s.normalized, type.mantissa + 3), signature.attr)
 
 
 def fused_multiply_add(s: Pipeline, signature: Signature, a: Value, b: Value, c: Value) -> Value:

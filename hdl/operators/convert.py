@@ -18,12 +18,14 @@ from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hdl.operators.rounding import limit_underflow, round_float, rounds_up
 from clweave.hls.ir.nodes import Rounding
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import Float, mask
 
 
 def between_floats(s: Pipeline, signature: Signature, a: Value) -> Value:
-    x, target = Fields(signature.operands[0], a), signature.result
-    s.sign, s.nan, s.infinite = x.sign, x.nan, x.special
+    x, target = Fields(signature.operands[0], a, Relaxed.of(signature.attr)), signature.result
+    s.sign, s.infinite = x.sign, x.special
+    s.nan = 0 if Relaxed.FINITE in x.mode else x.nan
     if target.width > x.type.width:
         return _widen(s, x, target)
     return _narrow(s, x, target, signature.attr)
@@ -33,28 +35,32 @@ def _widen(s: Pipeline, x: Fields, target: Float) -> Value:
     source = x.type
     assert target.mantissa >= source.mantissa and target.bias >= source.bias + source.mantissa
     s.zero = x.zero
+    s.replaced = s.infinite | s.zero
     normalize(s, x=x)
     exponent = resize(s.x_exponent + (target.bias - source.bias), target.exponent)
     return Cat(
         zeros(target.mantissa - source.mantissa),
-        Mux(s.nan, 0, s.x_significand[:-2]),
-        s.x_significand[-2] | s.nan,
+        Mux(s.replaced, 0, s.x_significand[:-2]),
+        Mux(s.replaced, s.nan, s.x_significand[-2]),
         Mux(s.infinite, mask(target.exponent), Mux(s.zero, 0, exponent)),
         s.sign & ~s.nan,
     )
 
 
-def _narrow(s: Pipeline, x: Fields, target: Float, rounding: Rounding) -> Value:
+def _narrow(s: Pipeline, x: Fields, target: Float, attr: Rounding | Relaxed) -> Value:
     # So the source's subnormals lie below the target's, and their exact scale does not matter.
     assert x.type.bias > target.bias + target.mantissa + 1
     width = target.mantissa + 3
     s.zero = 0
     s.digits = align_left(x.significand, width)
+    if x.flushes:
+        s.exponent = x.stored_exponent - (x.type.bias - target.bias + 1)
+        return round_float(s, target, s.digits, attr)
     s.least = (x.type.bias - target.bias + 1) - x.stored_exponent
     s.advance()
 
     limit_underflow(s, Const(0), s.least, width - 1)
-    return round_float(s, target, shift_right_jam(s, s.digits, s.amount, width), rounding)
+    return round_float(s, target, shift_right_jam(s, s.digits, s.amount, width), attr)
 
 
 def from_integer(s: Pipeline, signature: Signature, a: Value) -> Value:

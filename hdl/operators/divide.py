@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.hdl import Cat, Const, Mux, Signal, Value
 
 from clweave.hdl.operators.bits import add_with_carry, resize, shift_right_jam, zeros
 from clweave.hdl.operators.formats import Fields, normalize
 from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hdl.operators.rounding import limit_underflow, round_float
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.network.units import DigitPlan, division_plan, quotient_plan, root_plan
 
 
@@ -68,32 +69,58 @@ def divide_integers(s: Pipeline, signature: Signature, a: Value, b: Value) -> Va
 
 
 def divide_floats(s: Pipeline, signature: Signature, a: Value, b: Value) -> Value:
-    type = signature.result
-    x, y = Fields(type, a), Fields(type, b)
+    type, mode = signature.result, Relaxed.of(signature.attr)
+    x, y = Fields(type, a, mode), Fields(type, b, mode)
     s.sign = x.sign ^ y.sign
     s.infinite = x.special | y.zero
     s.zero = x.zero | y.special
     s.nan = x.nan | y.nan | s.infinite & s.zero
     normalize(s, x=x, y=y)
 
-    scale = s.fork()
-    scale.advance()
     # The quotient of the significands is above 1/2, so that is the weight of its units bit.
-    scale.least = scale.y_exponent - scale.x_exponent + (2 - type.bias)
-    scale.advance()
-    limit_underflow(scale, Const(0), scale.least, type.mantissa + 3)
+    if x.flushes:
+        s.exponent = s.x_exponent - s.y_exponent + (type.bias - 2)
+    else:
+        scale = s.fork()
+        scale.advance()
+        scale.least = scale.y_exponent - scale.x_exponent + (2 - type.bias)
+        scale.advance()
+        limit_underflow(scale, Const(0), scale.least, type.mantissa + 3)
+    if Relaxed.ONCE in mode:
+        digits = _divide_serially(s, s.x_significand, s.y_significand, type.mantissa + 3)
+        s.advance()
+        return round_float(s, type, digits, mode)
 
     s.remainder, s.unread, s.divisor = s.x_significand[1:], s.x_significand[0], s.y_significand
     _divide(s, quotient_plan(type))
     s.advance()
 
-    digits = shift_right_jam(s, Cat(0, s.found), s.amount, type.mantissa + 4)
-    return round_float(s, type, Cat(digits[0] | s.remainder.any(), digits[1:]))
+    digits = Cat(0, s.found)
+    if not x.flushes:
+        digits = shift_right_jam(s, digits, s.amount, type.mantissa + 4)
+    return round_float(s, type, Cat(digits[0] | s.remainder.any(), digits[1:]), mode)
+
+
+def _divide_serially(s: Pipeline, dividend: Value, divisor: Value, steps: int) -> Value:
+    """A sticky bit and `steps` bits of the quotient, found one a cycle and over and over. They
+    are right once the operands have been still for two rounds of `steps + 1` cycles."""
+    count = Signal(range(steps + 1), reset_less=True)
+    remainder = Signal(len(dividend) + 1, reset_less=True)
+    found = Signal(steps, reset_less=True)
+    quotient = Signal(steps + 1, reset_less=True)
+    starts = count == 0
+    difference = s.define("difference", remainder - divisor)
+    kept = Mux(difference[-1], remainder, difference[:-1])
+    s.feed_back(count, Mux(starts, steps, count - 1))
+    s.feed_back(remainder, Mux(starts, dividend, Cat(0, kept)))
+    s.feed_back(found, Cat(~difference[-1], found))
+    s.feed_back(quotient, Mux(starts, Cat(remainder.any(), found), quotient))
+    return quotient
 
 
 def square_root(s: Pipeline, signature: Signature, a: Value) -> Value:
-    type = signature.result
-    x = Fields(type, a)
+    type, mode = signature.result, Relaxed.of(signature.attr)
+    x = Fields(type, a, mode)
     s.sign, s.zero, s.infinite = x.sign, x.zero, x.special
     s.nan = x.nan | x.sign & ~s.zero
     normalize(s, x=x)
@@ -111,7 +138,8 @@ def square_root(s: Pipeline, signature: Signature, a: Value) -> Value:
             _take_digit(s, _root_trials(s.found, bits), len(s.found) + bits + 1)
 
     # No root is halfway between two floats, so the sticky bit may as well be set.
-    return round_float(s, type, Cat(1, s.found))
+    # Nor is any subnormal.
+    return round_float(s, type, Cat(1, s.found), mode & ~Relaxed.FLUSH)
 
 
 def _root_trials(root: Value, bits: int) -> list[Value]:

@@ -8,6 +8,7 @@ from amaranth.hdl import Cat, Const, Mux, Value
 
 from clweave.hdl.operators.bits import leading_zeros, less
 from clweave.hdl.operators.pipeline import Pipeline
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import Float
 
 
@@ -17,6 +18,11 @@ class Fields:
 
     type: Float
     bits: Value
+    mode: Relaxed = Relaxed.STRICT
+
+    @property
+    def flushes(self) -> bool:
+        return Relaxed.FLUSH in self.mode
 
     @property
     def sign(self) -> Value:
@@ -38,15 +44,16 @@ class Fields:
     def exponent(self) -> Value:
         """The biased exponent that scales the significand: 1 for a subnormal."""
         stored = self.stored_exponent
-        return Cat(stored[0] | ~stored[1:].any(), stored[1:])
+        return stored if self.flushes else Cat(stored[0] | ~stored[1:].any(), stored[1:])
 
     @property
     def significand(self) -> Value:
-        return Cat(self.fraction, self.stored_exponent.any())
+        """If subnormals are flushed, it is meaningless for zero."""
+        return Cat(self.fraction, 1 if self.flushes else self.stored_exponent.any())
 
     @property
     def zero(self) -> Value:
-        return ~self.magnitude.any()
+        return ~(self.stored_exponent if self.flushes else self.magnitude).any()
 
     @property
     def special(self) -> Value:
@@ -59,12 +66,14 @@ class Fields:
 
 
 def normalize(s: Pipeline, **operands: Fields) -> None:
-    """Advance once, and define `NAME_significand` with its top bit set and `NAME_exponent`,
-    which is below 1 for a subnormal. Both are meaningless for zero."""
+    """Define `NAME_significand` with its top bit set and `NAME_exponent`, which is below 1 for a
+    subnormal. Both are meaningless for zero. Unless subnormals are flushed, advance once."""
     for name, x in operands.items():
         significand = s.define(f"{name}_significand", x.significand)
         s.define(f"{name}_exponent", x.exponent)
         s.define(f"{name}_zeros", Mux(significand[-1], 0, leading_zeros(Cat(x.fraction, 0))))
+    if all(x.flushes for x in operands.values()):
+        return
     s.advance()
     for name in operands:
         significand, count = s.read(f"{name}_significand"), s.read(f"{name}_zeros")

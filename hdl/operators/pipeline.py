@@ -61,6 +61,10 @@ class Pipeline:
             copies.append(register)
         return copies[self.stage - first]
 
+    def feed_back(self, register: Signal, value: Value) -> None:
+        """Give a register of the caller's its value for the next cycle."""
+        self._netlist.registers.append(register.eq(value))
+
     def __setattr__(self, name: str, value: Value | int) -> None:
         self.define(name, value)
 

@@ -7,6 +7,7 @@ from amaranth.hdl import Cat, Const, Mux, Value
 from clweave.hdl.operators.bits import add_with_carry, resize, saturate, zeros
 from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hls.ir.nodes import Rounding
+from clweave.hls.ir.relaxed import Relaxed, rounding_of
 from clweave.hls.ir.types import Float
 
 
@@ -35,22 +36,31 @@ def limit_underflow(s: Pipeline, wanted: Value, least: Value, span: int) -> None
 
 
 def round_float(
-    s: Pipeline, type: Float, digits: Value, rounding: Rounding = Rounding.NEAREST_EVEN
+    s: Pipeline, type: Float, digits: Value, attr: Rounding | Relaxed | None = None
 ) -> Value:
     """Advance once, and give the bit pattern of a result.
 
     `digits` are a sticky bit, a guard bit, the fraction and the units bit, which is clear only
     in a subnormal. One bit more, of twice that weight, may stand above. The pipeline holds
 
-    - `exponent`, unsigned and of any width: one less than the biased exponent of the units bit;
+    - `exponent`, of any width: one less than the biased exponent of the units bit. It is signed
+      if subnormals are flushed, and the units bit or the one above it is then set;
     - `sign`;
     - `nan`, `infinite` and `zero`, which overrule the digits, in that order.
     """
-    top = (1 << type.exponent) - 1
+    top, mode, rounding = (1 << type.exponent) - 1, Relaxed.of(attr), rounding_of(attr)
+    flushes = Relaxed.FLUSH in mode
+    if Relaxed.FINITE in mode:
+        s.nan = 0
     s.digits = digits
     s.field = resize(s.exponent, type.exponent)
     s.overflow = s.exponent[type.exponent :].any() | s.field[1:].all()
     s.brink = s.field == top - 2
+    if flushes:
+        # From -1, the bit above the units still reaches the least normal number.
+        s.edge = s.exponent.all() if len(digits) > type.mantissa + 3 else 0
+        s.zero = s.zero | s.exponent[-1] & ~s.edge
+        s.overflow = s.overflow & ~s.exponent[-1]
     s.advance()
 
     # Adding the leading bits to the exponent field sets it right, for subnormals too.
@@ -58,12 +68,17 @@ def round_float(
     if len(leading) == 2:
         double = leading[1]
         s.overflow = s.overflow | s.brink & double
+        if flushes:
+            s.zero = s.zero | s.edge & ~double
         s.digits = Mux(double, Cat(s.digits[:2].any(), s.digits[2:]), s.digits[:-1])
         leading = Cat(leading[0] & ~double, double)
-    s.up = rounds_up(rounding, s.sign, s.digits)
-    s.rounded = add_with_carry(
-        Cat(s.digits[2:-1], s.field), Cat(zeros(type.mantissa), leading), s.up
-    )
+    if Relaxed.ROUGH in mode:
+        s.rounded = Cat(s.digits[2:-1], s.field + leading)
+    else:
+        s.up = rounds_up(rounding, s.sign, s.digits)
+        s.rounded = add_with_carry(
+            Cat(s.digits[2:-1], s.field), Cat(zeros(type.mantissa), leading), s.up
+        )
     return _pack(s, type, rounding)
 
 

@@ -11,6 +11,7 @@ from amaranth.lib.wiring import In, Out
 from clweave.hdl.operators import add, convert, divide, multiply
 from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.network.units import unit_cost
 
 # Each takes a pipeline, the signature and the operands, and gives the last register's input.
@@ -34,6 +35,7 @@ class Operator(wiring.Component):
     1. It takes new operands in every cycle in which `en` is high, and holds still in the others.
     2. `y` comes straight from a register, `latency` enabled cycles after its operands.
     3. It has no reset and no valid bits.
+    4. With `Relaxed.ONCE`, the operands must stay as they are for as long as `y` is wanted.
     """
 
     def __init__(self, operation: Signature) -> None:
@@ -47,7 +49,8 @@ class Operator(wiring.Component):
         s = Pipeline()
         s.result = _DATAPATHS[self.operation.opcode](s, self.operation, *self.operands)
         s.advance()
-        assert s.stage == self.latency, f"{self.operation} has {s.stage} stages"
+        serial = Relaxed.ONCE in Relaxed.of(self.operation.attr)
+        assert serial or s.stage == self.latency, f"{self.operation} has {s.stage} stages"
         m = Module()
         m.d.comb += self.y.eq(s.result)
         s.emit(m, self.en)

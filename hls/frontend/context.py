@@ -30,7 +30,8 @@ class Unit:
     """What lasts for a whole translation.
 
     Checks fill `addressed` with the declarations of variables that must be in memory, and
-    `vector_logic` with each `&&` or `||` that has a vector on its right and so does not branch.
+    `vector_logic` with each `&&` or `||` that has a vector on its right and so does not branch,
+    and `double_literals` with the places where only a constant asks for `double`.
     """
 
     options: BuildOptions
@@ -39,6 +40,7 @@ class Unit:
     functions: list[Function] = field(default_factory=list)
     addressed: set[Node] = field(default_factory=set)
     vector_logic: set[Node] = field(default_factory=set)
+    double_literals: set[Location] = field(default_factory=set)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from clweave.hls.frontend import guards, memory
 from clweave.hls.frontend.c_types import (
     BOOL,
+    DOUBLE,
     INT,
     NOTHING,
     ULONG,
@@ -33,6 +36,14 @@ def promoted(type: Scalar) -> Scalar:
 def common_type(first: Scalar, second: Scalar) -> Scalar:
     """The result of C's usual arithmetic conversions."""
     return max(promoted(first), promoted(second), key=rank)
+
+
+def note_double_literal(cx: Context, operands: Sequence[Operand]) -> None:
+    """Remember the current place if constants are the only `double` among operands."""
+    if cx.checking and not cx.in_library and not cx.unit.options.single_precision_constant:
+        doubles = [each.is_constant for each in operands if each.type is DOUBLE]
+        if doubles and all(doubles) and not all(each.is_constant for each in operands):
+            cx.unit.double_literals.add(cx.location)
 
 
 def rank(type: Scalar) -> tuple[bool, int, bool]:

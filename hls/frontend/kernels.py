@@ -63,7 +63,9 @@ def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
         arguments.append(Operand(parameter.type, tuple(values)))
     cx.locate(function.location)
     functions.call(cx, arguments, function)
-    return replace(kernel, body=cx.builder.finish())
+    return replace(
+        kernel, body=cx.builder.finish(), double_literals=frozenset(unit.double_literals)
+    )
 
 
 def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:

@@ -99,6 +99,7 @@ def balanced_type(cx: Context, operator: str, left: Operand, right: Operand) -> 
     if not isinstance(first, Arithmetic) or not isinstance(second, Arithmetic):
         _refuse(cx, operator, left, right)
     if isinstance(first, Scalar) and isinstance(second, Scalar):
+        conversions.note_double_literal(cx, (left, right))
         return conversions.common_type(first, second)
     if isinstance(first, Vector) and isinstance(second, Vector):
         if first is not second:

@@ -80,6 +80,15 @@ _FLOAT_LIMITS = {
     )
     for prefix, value in zip(("HALF", "FLT", "DBL"), values, strict=True)
 }
+# As literals these would become floats, in which they are infinite or zero.
+_DOUBLE_LIMITS = {"DBL_MAX": "as_double(0x7fefffffffffffffUL)", "DBL_MIN": "as_double(1UL << 52)"}
+_FEATURES = tuple(
+    f"__opencl_c_{name}"
+    for name in (
+        *("int64", "fp16", "fp64", "generic_address_space", "work_group_collective_functions"),
+        *("atomic_order_acq_rel", "atomic_order_seq_cst", "atomic_scope_device"),
+    )
+)
 _MATH_CONSTANTS = {
     f"M_{name}{ending}": digits + suffix
     for name, digits in (
@@ -114,4 +123,10 @@ def predefined_macros(options: BuildOptions) -> dict[str, str]:
     macros = {**_ALWAYS, "__OPENCL_C_VERSION__": str(options.standard)}
     if options.fast_relaxed_math:
         macros["__FAST_RELAXED_MATH__"] = "1"
+    if options.finite_math_only:
+        macros["__FINITE_MATH_ONLY__"] = "1"
+    if options.single_precision_constant:
+        macros |= _DOUBLE_LIMITS
+    if options.standard >= 300:
+        macros |= dict.fromkeys(_FEATURES, "1")
     return {head.partition("(")[0]: f"{head} {body}" for head, body in macros.items()}

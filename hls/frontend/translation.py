@@ -1,4 +1,4 @@
-"""The order of work in the front end: preprocess, parse, check, lower."""
+"""The order of work in the front end: preprocess, parse, check, lower, relax."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from clweave.hls.frontend.preprocessor import preprocess
 from clweave.hls.frontend.symbols import Function, Node, Scope
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
+from clweave.hls.passes.relaxed_math import relax_math
 
 # Parsing and lowering recurse for each `else if` and each term of a sum. Calls between Python
 # functions take no C stack, so a high limit is safe.
@@ -51,6 +52,7 @@ def translate(
         signatures = _check(Context(unit, scope), nodes)
         _stop_on_errors(unit)
         lowered = {f.name: kernels.lower(unit, f, kernel) for f, kernel in signatures.items()}
+    lowered = {name: relax_math(kernel, options) for name, kernel in lowered.items()}
     warnings = options.filter_warnings(_in_order(unit.diagnostics))
     return Translation(lowered, warnings, preprocessed.files)
 

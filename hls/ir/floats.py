@@ -92,7 +92,7 @@ def _exact_sum(x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
     return total, (x - (total - share)) + (y - share)
 
 
-def _exact_product(x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+def exact_product(x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
     """The rounded product and what rounding lost (Dekker), for operands of moderate size."""
 
     def split(value: Doubles) -> tuple[Doubles, Doubles]:
@@ -116,7 +116,7 @@ def _fuse_doubles(x: Doubles, y: Doubles, z: Doubles) -> Doubles:
     (x_part, x_power), (y_part, y_power), (z_part, z_power) = map(np.frexp, (x, y, z))
     power = x_power + y_power
     gap = z_power - power
-    product, product_lost = _exact_product(x_part, y_part)
+    product, product_lost = exact_product(x_part, y_part)
     # Far below the product, only the addend's sign matters. Far above, it is the result.
     head, head_lost = _exact_sum(np.ldexp(z_part, np.clip(gap, -_FAR, _FAR)), product)
     total, lost = _exact_sum(head, _sum_to_odd(head_lost, product_lost))
@@ -129,5 +129,5 @@ def _fuse_doubles(x: Doubles, y: Doubles, z: Doubles) -> Doubles:
     result = np.where(wrong, np.nextafter(result, np.copysign(np.inf, lost)), result)
 
     result = np.where(~np.isfinite(z) | (gap > _FAR) & (z != 0), z, result)
-    exact_product = (x == 0) | (y == 0) | ~np.isfinite(x) | ~np.isfinite(y)
-    return np.where(exact_product, x * y + z, result)
+    is_exact = (x == 0) | (y == 0) | ~np.isfinite(x) | ~np.isfinite(y)
+    return np.where(is_exact, x * y + z, result)

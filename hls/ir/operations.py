@@ -8,11 +8,14 @@ Beside the pure operations of `PURE` there are
 - `SOURCES`, without operands: `argument` (attribute: its index and a byte offset into it),
   `address` (a `Storage`), the work-item functions, which give i32 (the dimension),
   `local_bytes` (a local argument's index), and `group_slot` and `item_slot`, which number the
-  groups and work-items that are in the hardware at once (how many those may be);
+  groups and work-items that are in the hardware at once (how many those may be), and
+  `live_lanes`, with a bit for each lane that holds a work-item;
 - `load predicate, address` and `store predicate, address, elements...`, of consecutive whole
-  bytes. A load that is switched off gives unspecified values;
+  bytes. A load that is switched off gives unspecified values. A load or store of several parts
+  has their mask after its address;
 - `atomic predicate, address, operand[, expected]`, which gives the old value;
-- `barrier predicate` and `fence predicate` (a `Fence`; both act on all shared memory);
+- `barrier predicate` and `fence predicate` (a `Fence`; both act on all shared memory). A
+  barrier may have a second operand: whether only some of its lanes are there;
 - `vote predicate, flag`, a barrier that tells whether the flag is set in any of the group;
 - `loop`, described at `Loop`.
 
@@ -29,15 +32,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clweave.hls.ir import floats
+from clweave.hls.ir import floats, relaxed
 from clweave.hls.ir.floats import Bits
 from clweave.hls.ir.nodes import Op
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import BOOL, I64, ORDER, Float, Int, Pointer, Type, mask
 
 ITEM_IDS = ("global_id", "local_id", "group_id")
 LAUNCH_VALUES = ("global_size", "local_size", "num_groups", "global_offset", "work_dim")
 SLOTS = ("group_slot", "item_slot")
-SOURCES = frozenset(("argument", "address", "local_bytes", *ITEM_IDS, *LAUNCH_VALUES, *SLOTS))
+SOURCES = frozenset(
+    ("argument", "address", "local_bytes", "live_lanes", *ITEM_IDS, *LAUNCH_VALUES, *SLOTS)
+)
 ACCESSES = frozenset(("load", "store", "atomic"))
 EFFECTS = ACCESSES | {"barrier", "fence", "vote"}
 
@@ -74,7 +80,10 @@ class Operation:
 def evaluate(signature: Signature, *operands: Bits) -> Bits:
     """Apply a pure operation to arrays of at least one dimension. NumPy's warnings are the
     caller's to silence."""
-    result = PURE[signature.opcode].meaning(signature, *operands).astype(np.uint64, copy=False)
+    opcode, types, type, attr = signature
+    if isinstance(attr, Relaxed):
+        return relaxed.compute(opcode, attr, types[0], type, *operands)
+    result = PURE[opcode].meaning(signature, *operands).astype(np.uint64, copy=False)
     width = signature.result.width
     return result if width == 64 else result & np.uint64(mask(width))
 
@@ -236,6 +245,7 @@ PURE: dict[str, Operation] = {
     "join": Operation(
         lambda args, result: {*args, result} == {ORDER}, lambda s, first, *rest: first
     ),
+    # These five and `fconvert` mean something else if their attribute is a `Relaxed`.
     "fadd": _float(np.add, 2, True),
     "fsub": _float(np.subtract, 2),
     "fmul": _float(np.multiply, 2, True),

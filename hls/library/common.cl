@@ -10,8 +10,8 @@ gentype max(gentype x, gentype y) { return x < y ? y : x; }
 // As fmin(fmax(x, low), high): a NaN is passed over.
 gentype clamp(gentype x, gentype low, gentype high)
 {
-    gentype raised = x > low || low != low ? x : low;
-    return raised <= high || high != high ? raised : high;
+    gentype raised = x > low || __counts_as_nan(low) ? x : low;
+    return raised <= high || __counts_as_nan(high) ? raised : high;
 }
 
 gentype degrees(gentype angle) { return (gentype)57.295779513082320877 * angle; }

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import LIMB_BITS, Relaxed
 from clweave.hls.ir.types import Float
 
 DSP_WIDTH = 18
@@ -73,6 +74,21 @@ def product_rows(a_width: int, b_width: int, width: int, signed: bool) -> list[l
                 # A signed product's sign extends to the top.
                 stop = width if a.signed or b.signed else min(width, a.stop + b.stop)
                 tiles.append(Tile(_clip(a, width - start), _clip(b, width - start), start, stop))
+    return _in_rows(tiles)
+
+
+def significand_rows(type: Float, mode: Relaxed) -> list[list[Tile]]:
+    """A rough product's limbs start at the top, so that the one it leaves out matters least."""
+    precision = type.mantissa + 1
+    if Relaxed.ROUGH not in mode:
+        return product_rows(precision, precision, 2 * precision, False)
+    edges = [0, *range(precision % LIMB_BITS, precision + 1, LIMB_BITS)]
+    limbs = [Limb(start, stop, False) for start, stop in pairwise(edges)]
+    tiles = [Tile(a, b, a.start + b.start, a.stop + b.stop) for a in limbs for b in limbs]
+    return _in_rows(tiles[1:])
+
+
+def _in_rows(tiles: list[Tile]) -> list[list[Tile]]:
     rows: list[list[Tile]] = []
     for tile in sorted(tiles, key=lambda tile: tile.start):
         row = next((row for row in rows if row[-1].stop <= tile.start), None)
@@ -137,8 +153,7 @@ def unit_cost(signature: Signature) -> UnitCost:
     return _COSTS[signature.opcode](signature)
 
 
-def _product(a_width: int, b_width: int, width: int, signed: bool) -> UnitCost:
-    rows = product_rows(a_width, b_width, width, signed)
+def _product(a_width: int, b_width: int, width: int, rows: list[list[Tile]]) -> UnitCost:
     sum_stages, count = 0, len(rows)
     while count > 1:
         sum_stages, count = sum_stages + 1, -(-count // ROWS_PER_STAGE)
@@ -170,7 +185,8 @@ def _word_setup(width: int) -> float:
 def _multiply(s: Signature) -> UnitCost:
     a, b = s.operands
     width = s.result.width * (2 if s.opcode in ("umulh", "smulh") else 1)
-    return _product(a.width, b.width, width, s.opcode in ("smul", "smulh"))
+    rows = product_rows(a.width, b.width, width, s.opcode in ("smul", "smulh"))
+    return _product(a.width, b.width, width, rows)
 
 
 def _divide(s: Signature) -> UnitCost:
@@ -182,24 +198,39 @@ def _divide(s: Signature) -> UnitCost:
     return UnitCost(latency, _word_setup(divisor), luts, latency * carried)
 
 
-def _significand_product(type: Float) -> UnitCost:
-    precision = type.mantissa + 1
-    return _product(precision, precision, 2 * precision, False)
+def _significand_product(s: Signature) -> UnitCost:
+    precision = s.result.mantissa + 1
+    rows = significand_rows(s.result, Relaxed.of(s.attr))
+    return _product(precision, precision, 2 * precision, rows)
+
+
+def _flushes(s: Signature) -> bool:
+    return Relaxed.FLUSH in Relaxed.of(s.attr)
+
+
+def _logic(s: Signature, strict: float, flushing: float, nans: float) -> int:
+    """LUTs, from those for each bit of the format: with and without subnormals, and for NaN."""
+    finite = Relaxed.FINITE in Relaxed.of(s.attr)
+    width = min(s.operands[0].width, s.result.width)
+    return round(((flushing if _flushes(s) else strict) - finite * nans) * width)
 
 
 def _float_add(s: Signature) -> UnitCost:
     latency, width = 7 if is_wide(s.result) else 5, s.result.width
-    return UnitCost(latency, _word_setup(width), 19 * width, latency * width * 3 // 2)
+    return UnitCost(latency, _word_setup(width), _logic(s, 19, 18, 0.5), latency * width * 3 // 2)
 
 
 def _float_multiply(s: Signature) -> UnitCost:
-    product, width = _significand_product(s.result), s.result.width
+    product, width = _significand_product(s), s.result.width
+    luts = product.luts + _logic(s, 15, 3 if Relaxed.ROUGH in Relaxed.of(s.attr) else 5, 0.8)
+    if _flushes(s):
+        return UnitCost(product.latency + 1, 3.2, luts, product.ffs + 2 * width, product.dsps)
     latency = max(product.latency, 3) + 2 + is_wide(s.result)
-    return UnitCost(latency, 3.2, product.luts + 15 * width, product.ffs + 5 * width, product.dsps)
+    return UnitCost(latency, 3.2, luts, product.ffs + 5 * width, product.dsps)
 
 
 def _fused_multiply_add(s: Signature) -> UnitCost:
-    product, width = _significand_product(s.result), s.result.width
+    product, width = _significand_product(s), s.result.width
     latency = max(product.latency, 4) + 5 + 2 * is_wide(s.result)
     ffs = product.ffs + latency * width * 5 // 2
     return UnitCost(latency, 3.8, product.luts + 41 * width, ffs, product.dsps)
@@ -207,24 +238,29 @@ def _fused_multiply_add(s: Signature) -> UnitCost:
 
 def _float_divide(s: Signature) -> UnitCost:
     plan, width, precision = quotient_plan(s.result), s.result.width, s.result.mantissa + 1
-    latency = 4 + len(plan)
-    luts = _recurrence_luts(plan, precision, precision) + 18 * width
+    luts = _logic(s, 18, 5, 0.8)
+    if Relaxed.ONCE in Relaxed.of(s.attr):
+        return UnitCost(2 * (precision + 3) + 2, 4.0, luts + 3 * precision, 5 * width)
+    latency = 4 + len(plan) - _flushes(s)
+    luts += _recurrence_luts(plan, precision, precision)
     carried = width * 3 if is_wide(s.result) else width * 7 // 3
     return UnitCost(latency, _word_setup(width) + 0.4, luts, latency * carried)
 
 
 def _square_root(s: Signature) -> UnitCost:
     plan, width = root_plan(s.result), s.result.width
-    latency = 3 + len(plan)
-    luts = _recurrence_luts(plan, 1, width) + 7 * width
+    latency = 3 + len(plan) - _flushes(s)
+    luts = _recurrence_luts(plan, 1, width) + _logic(s, 7, 2, 0.3)
     return UnitCost(latency, _word_setup(width), luts, latency * width * 4 // 3)
 
 
 def _convert(s: Signature) -> UnitCost:
     source, target = s.operands[0].width, s.result.width
     if target > source:
-        return UnitCost(2, _word_setup(source), 7 * source, source * 5 // 2)
-    return UnitCost(3, 4.0, 9 * target + source, 4 * target)
+        ffs = source + 3 if _flushes(s) else source * 5 // 2
+        return UnitCost(2 - _flushes(s), _word_setup(source), _logic(s, 7, 1, 0.3), ffs)
+    ffs = 5 * target // 2 if _flushes(s) else 4 * target
+    return UnitCost(3 - _flushes(s), 4.0, _logic(s, 9, 2, 0.5) + source, ffs)
 
 
 def _from_integer(s: Signature) -> UnitCost:

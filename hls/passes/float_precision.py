@@ -1,7 +1,8 @@
 """Does float arithmetic more cheaply where that provably gives the same bits.
 
 One +, -, *, / or square root of floats, done in a format of more than twice their precision and
-rounded back, equals the same operation done in their own. Longer expressions do not.
+rounded back, equals the same operation done in their own. Longer expressions do not, and
+nor do relaxed operations.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ class _Precision(Rewriter):
             better = self._rounded(args[0], op.result.type, _MOST_DEPTH)
         elif op.opcode in ("feq", "flt", "fle") and args[0].type == F64:
             better = self._comparison(op.opcode, args)
-        elif op.opcode == "fdiv" and (inverse := _reciprocal(args[1])):
+        elif op.opcode == "fdiv" and op.attr is None and (inverse := _reciprocal(args[1])):
             better = self.b.emit("fmul", args[0], inverse)
         return [better] if better else self.copy(op)
 
@@ -41,9 +42,13 @@ class _Precision(Rewriter):
             return None
         if isinstance(value, Const):
             return self._convert(value, type, Rounding.NEAREST_EVEN)
-        if op := producer(value, *_ARITHMETIC):
+        if (op := producer(value, *_ARITHMETIC)) and op.attr is None:
             args = [narrow for arg in op.args if (narrow := self._exact(arg, type, depth))]
             return self.b.emit(op.opcode, *args) if len(args) == len(op.args) else None
+        if producer(value, "fconvert") and (same := self._exact(value, type, depth)):
+            # There and back again changes only a NaN.
+            number = self.b.emit("feq", same, same)
+            return self.b.emit("select", number, same, Const(type, type.nan))
         if depth and (op := producer(value, "select")):
             chosen, other = (self._rounded(arg, type, depth - 1) for arg in op.args[1:])
             return chosen and other and self.b.emit("select", op.args[0], chosen, other)
@@ -55,7 +60,7 @@ class _Precision(Rewriter):
             down, up = (self._convert(value, type, r) for r in (Rounding.DOWN, Rounding.UP))
             return down if down == up else None
         if op := producer(value, "fconvert"):
-            return op.args[0] if op.args[0].type == type else None
+            return op.args[0] if op.args[0].type == type and isinstance(op.attr, Rounding) else None
         if op := producer(value, "sitofp", "uitofp"):
             extension = producer(op.args[0], "zext", "sext" if op.opcode == "sitofp" else "zext")
             fits = (extension or op).args[0].type.width <= type.mantissa + 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clweave.hls.frontend.builtins.overloads import Overload
-from clweave.hls.frontend.c_types import FLOATS, INTEGERS, Operand, Scalar
+from clweave.hls.frontend.c_types import FLOATS, INT, INTEGERS, Operand, Scalar, number
 from clweave.hls.frontend.context import Context
 
 
@@ -21,7 +21,13 @@ def _overloads(
     return [Overload((type,) * count, apply) for type in types]
 
 
+def _is_constant(cx: Context, arguments: list[Operand]) -> Operand:
+    """For the library, which may take a short cut for a value that is known when compiling."""
+    return number(INT, arguments[0].is_constant)
+
+
 OVERLOADS = {
+    "__is_constant": [Overload((type,), _is_constant) for type in FLOATS],
     "min": _overloads(INTEGERS, 2, "smin", "umin"),
     "max": _overloads(INTEGERS, 2, "smax", "umax"),
     "mul_hi": _overloads(INTEGERS, 2, "smulh", "umulh"),

@@ -65,8 +65,14 @@ def _as_half(type: CType) -> CType:
 
 
 def _load(unit: Unit, name: str) -> None:
+    options = BuildOptions(
+        standard=_STANDARD,
+        defines=(("__DENORMS_ARE_ZERO__", "1"),) * unit.options.denorms_are_zero,
+        finite_math_only=unit.options.finite_math_only,
+        fast_relaxed_math=unit.options.fast_relaxed_math,
+    )
     for definition in index().get(name, ()):
-        for node in _parse(definition, unit.options.fast_relaxed_math):
+        for node in _parse(definition, options):
             cx = Context(unit, unit.library, in_library=True)
             if not isinstance(node, c_ast.FuncDef):
                 declarations.declare(cx, node)
@@ -77,8 +83,7 @@ def _load(unit: Unit, name: str) -> None:
 
 
 @cache
-def _parse(definition: Definition, fast_relaxed_math: bool) -> list[Node]:
-    options = BuildOptions(standard=_STANDARD, fast_relaxed_math=fast_relaxed_math)
+def _parse(definition: Definition, options: BuildOptions) -> list[Node]:
     tokens = preprocess(definition.source, definition.file, options).tokens
     nodes, diagnostics = parse(tokens, _type_names(), _STANDARD)
     if errors := [each for each in diagnostics if each.severity == "error"]:

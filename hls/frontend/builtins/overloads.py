@@ -57,6 +57,7 @@ def call_builtin(
     parameters = (type for each in overloads for type in each.parameters)
     length = vectors[0].length if vectors and not any(map(_has_vector, parameters)) else 1
     overload = _choose(cx, name, overloads, arguments, length)
+    conversions.note_double_literal(cx, arguments)
     types = [_widened(type, length) for type in overload.parameters]
     arguments = _convert(cx, arguments, types)
     if length == 1:

@@ -38,7 +38,8 @@ ulong __frexp(ulong x, int *exponent, int p) {
     __number y = __unpack(x, p);
     *exponent = __has_exponent(x, p) ? y.exponent : 0;
     ulong fraction = __field(y.significand, __working(p) - p, p - 1);
-    return __has_exponent(x, p) ? __with_sign(__power_of_two(-1, p) | fraction, y.negative, p) : x;
+    ulong scaled = __with_sign(__power_of_two(-1, p) | fraction, y.negative, p);
+    return __has_exponent(x, p) ? scaled : __flushed(x, p);
 }
 
 float frexp(float x, int *exponent) {
@@ -79,7 +80,7 @@ ulong __ldexp(ulong x, int n, int p) {
     if (lost == 0 && !__bit(kept, 1))
         kept &= ~1UL;
     ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, biased, p);
-    return __has_exponent(x, p) ? __with_sign(magnitude, y.negative, p) : x;
+    return __has_exponent(x, p) ? __with_sign(magnitude, y.negative, p) : __flushed(x, p);
 }
 
 float ldexp(float x, int n) { return __to_float(__ldexp(as_uint(x), n, FLT_MANT_DIG)); }

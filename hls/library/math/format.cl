@@ -33,9 +33,31 @@ int __biased_exponent(ulong x, int p) { return __field(x, p - 1, __exponent_bits
 
 bool __is_negative(ulong x, int p) { return __bit(x, __sign_position(p)); }
 
-bool __is_zero(ulong x, int p) { return __magnitude(x, p) == 0; }
+bool __is_zero(ulong x, int p) {
+#ifdef __DENORMS_ARE_ZERO__
+    return __biased_exponent(x, p) == 0;
+#else
+    return __magnitude(x, p) == 0;
+#endif
+}
 
-bool __is_finite(ulong x, int p) { return __biased_exponent(x, p) != 2 * __bias(p) + 1; }
+// x, with a plain zero for whatever counts as zero.
+ulong __flushed(ulong x, int p) {
+#ifdef __DENORMS_ARE_ZERO__
+    return __is_zero(x, p) ? __with_sign(0, __is_negative(x, p), p) : x;
+#else
+    return x;
+#endif
+}
+
+// With finite math, infinity and NaN are taken for very large numbers.
+bool __is_finite(ulong x, int p) {
+#ifdef __FINITE_MATH_ONLY__
+    return true;
+#else
+    return __biased_exponent(x, p) != 2 * __bias(p) + 1;
+#endif
+}
 
 bool __is_infinite(ulong x, int p) { return !__is_finite(x, p) && __field(x, 0, p - 1) == 0; }
 

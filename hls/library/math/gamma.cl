@@ -13,7 +13,7 @@ bool __is_gamma_pole(ulong x, int p) {
 
 ulong __tgamma(ulong x, int p) {
     if (__is_zero(x, p))
-        return x | __infinity(p);
+        return __flushed(x, p) | __infinity(p);
     if (__is_nan(x, p) || __is_gamma_pole(x, p))
         return __quiet_nan(p);
     int wide = __wide(p);

@@ -25,7 +25,8 @@ float half_sqrt(float x) {
     ulong a = as_uint(x);
     if (__is_nan(a, p) || __is_below_zero(a, p))
         return NAN;
-    return __has_exponent(a, p) ? __to_float(__pack_normal(__sqrt_of(__unpack(a, p), p), p)) : x;
+    ulong root = __pack_normal(__sqrt_of(__unpack(a, p), p), p);
+    return __to_float(__has_exponent(a, p) ? root : __flushed(a, p));
 }
 
 // Relaxed math does not loosen the bound of these two.

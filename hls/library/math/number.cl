@@ -53,11 +53,16 @@ __number __normalize(__number x, int w) {
 
 // Infinity and NaN come out as numbers just above the format's range.
 __number __unpack(ulong x, int p) {
+#ifdef __DENORMS_ARE_ZERO__
+    __number zero = __normalize(__make_number(0, 0, __is_negative(x, p)), p);
+    return __choose(__is_zero(x, p), zero, __unpack_normal(x, p));
+#else
     int biased = __biased_exponent(x, p);
     ulong significand = __field(x, 0, p - 1) | (ulong)(biased != 0) << (p - 1);
     int exponent = (biased | biased == 0) + (1 - __bias(p));
     __number y = __make_number(significand, exponent, __is_negative(x, p));
     return __resize(__normalize(y, p), p, __working(p));
+#endif
 }
 
 // Saves the shifter: zero and subnormals come out as some number below the least normal.
@@ -74,7 +79,12 @@ ulong __encode(ulong significand, int biased, int p) {
 
 ulong __pack(__number x, int p) {
     int biased = x.exponent - 1 + __bias(p);
-    ulong kept = __shift_right(__rescale(x.significand, __working(p), p + 1), 1 - biased, p + 1);
+    ulong kept = __rescale(x.significand, __working(p), p + 1);
+#ifdef __DENORMS_ARE_ZERO__
+    kept = biased - 1 >> 31 ? 0 : kept;
+#else
+    kept = __shift_right(kept, 1 - biased, p + 1);
+#endif
     ulong magnitude = biased > 2 * __bias(p) ? __infinity(p) : __encode(kept, biased, p);
     return __with_sign(magnitude, x.negative, p);
 }

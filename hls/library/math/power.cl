@@ -56,16 +56,44 @@ ulong __rootn(ulong x, int n, int p) {
     return __with_sign(__power_magnitude(x, z, p), __is_negative(x, p) && (n & 1), p);
 }
 
-float pow(float x, float y) { return __to_float(__pow(as_uint(x), as_uint(y), FLT_MANT_DIG)); }
-double pow(double x, double y) { return as_double(__pow(as_ulong(x), as_ulong(y), DBL_MANT_DIG)); }
+#pragma gentype float double
+
+// These powers are at most two products, which have the right special values too.
+bool __is_small_power(gentype y) {
+    return __is_constant(y) && (y == 1 || y == 2 || y == 3 || y == 4);
+}
+
+gentype __small_power(gentype x, int n) {
+    gentype square = x * x;
+    return n == 1 ? x : n == 2 ? square : square * (n == 3 ? x : square);
+}
+
+float pow(float x, float y) {
+    if (__is_small_power(y))
+        return __small_power(x, (int)y);
+    return __to_float(__pow(as_uint(x), as_uint(y), FLT_MANT_DIG));
+}
+double pow(double x, double y) {
+    if (__is_small_power(y))
+        return __small_power(x, (int)y);
+    return as_double(__pow(as_ulong(x), as_ulong(y), DBL_MANT_DIG));
+}
 
 float powr(float x, float y) { return __to_float(__powr(as_uint(x), as_uint(y), FLT_MANT_DIG)); }
 double powr(double x, double y) {
     return as_double(__powr(as_ulong(x), as_ulong(y), DBL_MANT_DIG));
 }
 
-float pown(float x, int n) { return __to_float(__pown(as_uint(x), n, FLT_MANT_DIG)); }
-double pown(double x, int n) { return as_double(__pown(as_ulong(x), n, DBL_MANT_DIG)); }
+float pown(float x, int n) {
+    if (__is_small_power((float)n))
+        return __small_power(x, n);
+    return __to_float(__pown(as_uint(x), n, FLT_MANT_DIG));
+}
+double pown(double x, int n) {
+    if (__is_small_power((float)n))
+        return __small_power(x, n);
+    return as_double(__pown(as_ulong(x), n, DBL_MANT_DIG));
+}
 
 float rootn(float x, int n) { return __to_float(__rootn(as_uint(x), n, FLT_MANT_DIG)); }
 double rootn(double x, int n) { return as_double(__rootn(as_ulong(x), n, DBL_MANT_DIG)); }

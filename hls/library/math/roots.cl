@@ -12,7 +12,7 @@ ulong __rsqrt(ulong x, int p) {
     if (__is_nan(x, p) || __is_below_zero(x, p))
         return __quiet_nan(p);
     if (!__has_exponent(x, p))
-        return __is_zero(x, p) ? x | __infinity(p) : 0;
+        return __is_zero(x, p) ? __flushed(x, p) | __infinity(p) : 0;
     return __pack_normal(__rsqrt_of(__unpack(x, p), p), p);
 }
 
@@ -23,14 +23,14 @@ ulong __cbrt(ulong x, int p) {
     int third = exponent / 3;
     ulong position = __field(exponent - 3 * third, 0, 2) << (w - 2) | __binade_fraction(y, w) >> 2;
     __number root = __make_number(__cbrt_table(position, p), third - offset + 1, y.negative);
-    return __has_exponent(x, p) ? __pack_normal(root, p) : __unless_nan(x, x, p);
+    return __has_exponent(x, p) ? __pack_normal(root, p) : __unless_nan(x, __flushed(x, p), p);
 }
 
 ulong __hypot(ulong x, ulong y, int p) {
     if (!__is_finite(x, p) || !__is_finite(y, p))
         return __is_infinite(x, p) || __is_infinite(y, p) ? __infinity(p) : __quiet_nan(p);
     if (__is_zero(x, p) || __is_zero(y, p))
-        return __magnitude(x | y, p);
+        return __magnitude(__flushed(x, p) | __flushed(y, p), p);
     __number a = __unpack(x, p), b = __unpack(y, p);
     return __pack(__sqrt_of(__add(__multiply(a, a, p), __multiply(b, b, p), p), p), p);
 }

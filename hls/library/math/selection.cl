@@ -2,9 +2,17 @@
 
 #pragma gentype floats
 
-gentype fmax(gentype x, gentype y) { return x < y || isnan(x) ? y : x; }
+bool __counts_as_nan(gentype x) {
+#ifdef __FINITE_MATH_ONLY__
+    return false;
+#else
+    return isnan(x);
+#endif
+}
 
-gentype fmin(gentype x, gentype y) { return y < x || isnan(x) ? y : x; }
+gentype fmax(gentype x, gentype y) { return x < y || __counts_as_nan(x) ? y : x; }
+
+gentype fmin(gentype x, gentype y) { return y < x || __counts_as_nan(x) ? y : x; }
 
 gentype maxmag(gentype x, gentype y) {
     return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y);

@@ -10,6 +10,7 @@ from amaranth.hdl import Cat, ClockDomain, Module, Signal
 
 from clweave.hdl.operators import compare_floats, create_operator, leading_zeros, population_count
 from clweave.hls.ir.operations import evaluate
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.network.units import UNIT_OPCODES, unit_cost
 from clweave.sim.tools import find_tool, how_to_get
 from tests.hdl.operators.stimulus import edge_cases, random_cases
@@ -19,7 +20,9 @@ BATCH = 50_000
 
 def describe(signature):
     parts = [signature.opcode, *signature.operands, "to", signature.result]
-    return "-".join(map(str, parts + ([signature.attr.value] if signature.attr else [])))
+    attr = signature.attr
+    words = str(attr).split() if isinstance(attr, Relaxed) else [attr.value] if attr else []
+    return "-".join(map(str, parts + words))
 
 
 def run_tool(name, arguments, folder):
@@ -78,7 +81,12 @@ class Bench:
         self.program = folder / "obj_dir" / "Vbench"
 
     def run(self, cases):
-        """For each operator, its results for an array of operands (a row for each operand)."""
+        """For each operator, its results for an array of operands (a row for each operand).
+
+        A serial unit gets each case for as long as it needs it.
+        """
+        holds = [1 + latency(s) * (Relaxed.ONCE in Relaxed.of(s.attr)) for s in self.signatures]
+        cases = [case.repeat(hold, axis=1) for case, hold in zip(cases, holds, strict=True)]
         length = max(case.shape[1] for case in cases) + max(map(latency, self.signatures))
         rows = np.concatenate(
             [np.pad(case, ((0, 0), (0, length - case.shape[1]))) for case in cases]
@@ -86,8 +94,10 @@ class Bench:
         done = subprocess.run(self.program, input=rows.T.tobytes(), capture_output=True, check=True)
         results = np.frombuffer(done.stdout, np.uint64).reshape(length, -1).T
         return [
-            result[latency(signature) :][: case.shape[1]]
-            for signature, case, result in zip(self.signatures, cases, results, strict=True)
+            result[latency(signature) :][: case.shape[1] : hold]
+            for signature, case, result, hold in zip(
+                self.signatures, cases, results, holds, strict=True
+            )
         ]
 
     def mismatches(self, count):

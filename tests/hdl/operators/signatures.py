@@ -4,6 +4,7 @@ from itertools import permutations, product
 
 from clweave.hls.ir.nodes import Rounding
 from clweave.hls.ir.operations import Signature
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import BOOL, F16, F32, F64, I32, I64, Int
 
 FORMATS = (F16, F32, F64)
@@ -85,6 +86,27 @@ VARIED = joined([
     *(divisions(*widths) for widths in [(32, 32), (33, 5), (7, 20), (1, 1)]),
     *(counts(width) for width in (1, 13, 32, 64)),
 ])  # fmt: skip
+
+FAST = Relaxed.FLUSH | Relaxed.FINITE
+
+
+def relaxed(type, mode):
+    """Every unit of a format that has this mode, and the variants that flushing allows."""
+    other = F64 if type == F32 else F32
+    units = arithmetic(type, ("fadd", "fsub", "fmul", "fdiv", "fsqrt"))
+    units = [s._replace(attr=mode) for s in (*units, Signature("fconvert", (type,), other))]
+    if Relaxed.FLUSH in mode:
+        units.append(Signature("fmul", (type, type), type, mode | Relaxed.ROUGH))
+    return units
+
+
+MODES = (Relaxed.FLUSH, Relaxed.FINITE, FAST)
+RELAXED_SINGLE = joined(relaxed(F32, mode) for mode in MODES)
+RELAXED_DOUBLE = joined(relaxed(F64, mode) for mode in MODES)
+SERIAL = [
+    Signature("fdiv", (type, type), type, mode | Relaxed.ONCE)
+    for type, mode in [(F32, FAST), (F32, Relaxed.FLUSH), (F64, FAST)]
+]
 
 WIDTHS = (1, 2, 3, 9, 17, 18, 19, 35, 36, 37, 53, 64)
 SWEEP = joined([

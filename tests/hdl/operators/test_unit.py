@@ -2,9 +2,19 @@
 
 import pytest
 
+from clweave.hls.ir.types import F32
 from clweave.hls.network.units import UNIT_OPCODES
 from tests.hdl.operators.bench import Bench, bench_verilog, describe, run_tool
-from tests.hdl.operators.signatures import COMMON, SWEEP, VARIED
+from tests.hdl.operators.signatures import (
+    COMMON,
+    FAST,
+    RELAXED_DOUBLE,
+    RELAXED_SINGLE,
+    SERIAL,
+    SWEEP,
+    VARIED,
+    relaxed,
+)
 
 SWEEP_MODELS = 8
 
@@ -27,6 +37,20 @@ def test_a_million_inputs(signature, common_mismatches):
 @pytest.mark.parametrize("signature", VARIED, ids=describe)
 def test_other_widths_and_roundings(signature, varied_mismatches):
     assert varied_mismatches[signature] == []
+
+
+@pytest.mark.parametrize(
+    ("signatures", "count"),
+    [
+        pytest.param(relaxed(F32, FAST), 20_000, id="fast"),
+        pytest.param(RELAXED_SINGLE, 500_000, id="single", marks=pytest.mark.conformance),
+        pytest.param(RELAXED_DOUBLE, 200_000, id="double", marks=pytest.mark.conformance),
+        pytest.param(SERIAL, 5_000, id="serial", marks=pytest.mark.conformance),
+    ],
+)
+def test_relaxed_units(signatures, count, tmp_path):
+    found = Bench(signatures, tmp_path).mismatches(count)
+    assert {describe(signature): wrong for signature, wrong in found.items() if wrong} == {}
 
 
 def test_every_unit_is_tested():
