@@ -98,7 +98,7 @@ class _Dependences:
 
     def _watch(self, loop: Loop, nodes: list[_Node]) -> bool:
         """If interlocks can stand for all that the loop would carry, use them and say so."""
-        pairs = []
+        pairs: list[tuple[_Node, _Node]] = []
         for j, node in enumerate(nodes):
             for source in self._backward(loop, nodes, j, False):
                 if len(pairs) == _MOST_WATCHES or not self._can_watch(loop, node.op, source.op):

@@ -1,4 +1,7 @@
-"""Gives each load that watches stores their addresses in the same iteration, as its data."""
+"""Gives each load that watches stores their addresses in the same iteration, as its data.
+
+Such a load also waits for the loads that do not need it, which keeps its way to the store short.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clweave.hls.analysis.overlap import accesses
-from clweave.hls.ir.nodes import Kernel, Op, Value, Var
+from clweave.hls.ir.nodes import Kernel, Op, Value, Var, operands
 from clweave.hls.passes.rewriter import Rewriter
 
 
@@ -21,6 +24,21 @@ class _Watcher(Rewriter):
         super().__init__(kernel)
         stores = (op for op in accesses(kernel.body) if op.opcode == "store")
         self._addresses = {number: op.args[1] for op in stores for number in op.attr.gate}
+        self._others: dict[Op, list[Var]] = {}
+
+    def rewrite_body(self, body: Sequence[Op]) -> None:
+        late: set[Value] = set()
+        first: list[Op] = []
+        second: list[Op] = []
+        for op in body:
+            if (op.opcode == "load" and op.attr.gate) or not late.isdisjoint(operands(op)):
+                late.update(op.results)
+                second.append(op)
+            else:
+                first.append(op)
+        others = [op.results[-1] for op in first if op.opcode == "load"]
+        self._others.update(dict.fromkeys(second, others))
+        super().rewrite_body([*first, *second])
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if op.opcode != "load" or not op.attr.gate:
@@ -28,6 +46,7 @@ class _Watcher(Rewriter):
         gate = tuple(number for number in op.attr.gate if number in self._addresses)
         *args, order = self.all(op.args)
         args += (self._early(self._addresses[number]) for number in gate)
+        order = self.b.emit("join", order, *self.all(self._others[op]))
         types = [result.type for result in op.results]
         return self.effect("load", [*args, order], types, replace(op.attr, gate=gate))
 
