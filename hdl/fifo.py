@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Signal, Value
+from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
 from clweave.hls.network.queues import SLACK, fifo_latency
 
@@ -16,17 +15,19 @@ from clweave.hls.network.queues import SLACK, fifo_latency
 class Tally(wiring.Component):
     """Counts between 0 and `limit`; going past either is the user's fault.
 
-    `count` and `any` (that it is not 0) are registers, so `up` and `down` may arrive late.
+    `count`, `any` (that it is not 0) and `room` (that it is more than `reserve` below the limit)
+    are registers, so `up` and `down` may arrive late.
     """
 
-    def __init__(self, limit: int, *, init: int = 0) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, *, init: int = 0, reserve: int = 0) -> None:
+        self._full = limit - reserve
         super().__init__(
             {
                 "up": In(1),
                 "down": In(1),
                 "count": Out(range(limit + 1), init=init),
                 "any": Out(1, init=init > 0),
+                "room": Out(1, init=init < self._full),
             }
         )
 
@@ -37,22 +38,84 @@ class Tally(wiring.Component):
                 self.count.eq(Mux(self.up, self.count + 1, self.count - 1)),
                 self.any.eq(self.up | self.count[1:].any()),
             ]
+            with m.If(Mux(self.up, self.count == self._full - 1, self.count == self._full)):
+                m.d.sync += self.room.eq(self.down)
         return m
 
 
+class Queue(wiring.Component):
+    """A queue that takes every `push`: after `room` falls, `reserve` more may still come.
+
+    Up to `SHALLOW_DEPTH` the `head` is read from LUT RAM and an entry takes one cycle. A deeper
+    queue may be block RAM; its head is a register and an entry takes three, or with `bypass` one
+    if the queue is empty. `stored` counts the entries in the RAM. `occupied` says that there is one
+    anywhere, and is exact only for a shallow queue or with `bypass`.
+    """
+
+    def __init__(self, shape: Any, depth: int, *, reserve: int = 0, bypass: bool = True) -> None:
+        assert depth.bit_count() == 1, "the pointers wrap by overflowing"
+        self._width, self._depth = Shape.cast(shape).width, depth
+        self._reserve, self._bypass = reserve, bypass
+        super().__init__(
+            {
+                "push": In(1),
+                "entry": In(shape),
+                "room": Out(1),
+                "head": Out(stream.Signature(shape)),
+                "stored": Out(range(depth + 1)),
+                "occupied": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.stored = stored = Tally(self._depth, reserve=self._reserve)
+        back, front = (Signal(range(self._depth), name=name) for name in ("back", "front"))
+        for pointer, step in ((back, stored.up), (front, stored.down)) if self._width else ():
+            with m.If(step):
+                m.d.sync += pointer.eq(pointer + 1)
+        words = Words(m, self._width, self._depth)
+        words.write(back, Value.cast(self.entry), self.push)
+        if self._bypass and fifo_latency(self._depth, self._width) > 1:
+            self._drain_or_bypass(m, words, front, stored)
+        else:
+            taken = words.drain(front, stored.any, self.head)
+            m.d.comb += [stored.up.eq(self.push), stored.down.eq(taken)]
+            m.d.comb += self.occupied.eq(stored.any)
+        m.d.comb += [self.room.eq(stored.room), self.stored.eq(stored.count)]
+        return m
+
+    def _drain_or_bypass(self, m: Module, words: Words, front: Value, stored: Tally) -> None:
+        fetched, advance, reads = Signal(), Signal(), Signal()
+        head, word = Signal(self._width, reset_less=True), words.read_next(front, reads)
+        bypass = self.push & ~stored.any & ~fetched & advance
+        m.d.comb += [
+            advance.eq(~self.head.valid | self.head.ready),
+            reads.eq(~fetched | advance),
+            stored.up.eq(self.push & ~bypass),
+            stored.down.eq(stored.any & reads),
+            Value.cast(self.head.payload).eq(head),
+            self.occupied.eq(stored.any | fetched | self.head.valid),
+        ]
+        with m.If(reads):
+            m.d.sync += fetched.eq(stored.any)
+        with m.If(advance):
+            m.d.sync += self.head.valid.eq(fetched | bypass)
+            # Only real entries, so that a RAM not yet read cannot show as X in simulation.
+            with m.If(fetched | self.push):
+                m.d.sync += head.eq(Mux(fetched, word, self.entry))
+
+
 class Fifo(wiring.Component):
-    """A queue of `depth` words, a power of two of at least 8.
+    """A `Queue` without a bypass between two streams. `depth` is at least 8.
 
     `room` and `input.ready` are one register, which falls early: while it is high, this cycle's
     word and the next cycle's both fit. The second may be sent with `force`, whatever `room`
     says by then. At least `depth - SLACK` words are taken before it falls.
-
-    Up to `SHALLOW_DEPTH` the output is read from LUT RAM and a word takes one cycle. A deeper
-    queue may be block RAM; its output is a register and a word takes three.
     """
 
     def __init__(self, width: int, depth: int) -> None:
-        assert depth >= 2 * SLACK and depth.bit_count() == 1
+        assert depth >= 2 * SLACK
         self._width, self._depth = width, depth
         super().__init__(
             {
@@ -65,23 +128,14 @@ class Fifo(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.stored = stored = Tally(self._depth)
-        write, read = stored.up, stored.down
+        m.submodules.queue = queue = Queue(self._width, self._depth, bypass=False)
+        wiring.connect(m, queue.head, wiring.flipped(self.output))
         m.d.comb += [
-            write.eq(self.force | self.input.valid & self.room),
+            queue.push.eq(self.force | self.input.valid & self.room),
+            queue.entry.eq(self.input.payload),
             self.input.ready.eq(self.room),
         ]
-        m.d.sync += self.room.eq(stored.count < self._depth - SLACK)
-
-        tail, head = Signal(ceil_log2(self._depth)), Signal(ceil_log2(self._depth))
-        if self._width:
-            with m.If(write):
-                m.d.sync += tail.eq(tail + 1)
-            with m.If(read):
-                m.d.sync += head.eq(head + 1)
-        words = Words(m, self._width, self._depth)
-        words.write(tail, self.input.payload, write)
-        m.d.comb += read.eq(words.drain(head, stored.any, self.output))
+        m.d.sync += self.room.eq(queue.stored < self._depth - SLACK)
         return m
 
 
@@ -106,13 +160,17 @@ class Words:
         self._m.d.comb += port.addr.eq(address)
         return port.data
 
+    def read_next(self, address: Value, enable: Value) -> Value:
+        """The word one enabled cycle later."""
+        port = self._memory.read_port()
+        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+        return port.data
+
     def read_registered(self, address: Value, enable: Value) -> Value:
         """The word two enabled cycles later. Block RAM is too slow to feed logic directly."""
-        port = self._memory.read_port()
-        held = Signal(self._width, reset_less=True)
-        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+        word, held = self.read_next(address, enable), Signal(self._width, reset_less=True)
         with self._m.If(enable):
-            self._m.d.sync += held.eq(port.data)
+            self._m.d.sync += held.eq(word)
         return held
 
     def drain(self, address: Value, present: Value, output: Any) -> Value:

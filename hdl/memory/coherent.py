@@ -9,12 +9,13 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.utils import exact_log2
 
+from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.atomics import atomic_update
 from clweave.hdl.memory.directory import HashedDirectory
 from clweave.hdl.memory.lines import LineReader, LineWriter, store_layout, stored_granules
 from clweave.hdl.memory.links import unit_members
 from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, placed, ram, spread
-from clweave.hdl.memory.queues import Arbiter, Level, Queue
+from clweave.hdl.memory.queues import Arbiter
 from clweave.hdl.memory.words import WordLoads, WordStores
 from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.ports import MemoryUnit, Port, plan_ring, word_bytes
@@ -271,7 +272,7 @@ class CoherentUnit(wiring.Component):
     def _write_back(self, m: Module, directory: Any, commit: Any, closing: Value) -> None:
         m.submodules.writer = writer = LineWriter(self._ring)
         m.submodules.written = written = Queue(1, self._ring.slots)
-        m.submodules.acknowledged = acknowledged = Level(self._ring.slots)
+        m.submodules.acknowledged = acknowledged = Tally(self._ring.slots)
         wiring.connect(m, writer.link, wiring.flipped(self.write))
         taken = named(m, writer.link.burst.valid & writer.link.burst.ready, "taken")
         retiring = named(m, written.head.valid & written.head.ready, "retiring")

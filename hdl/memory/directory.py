@@ -15,9 +15,9 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from clweave.hdl.fifo import Tally
 from clweave.hdl.memory.logic import delayed, named, one_hot_select, ram
-from clweave.hdl.memory.queues import Level
-from clweave.hls.network.ports import Ring
+from clweave.hls.network.ports import FEW_SLOTS, Ring
 from clweave.hls.target import ADDRESS_BITS
 
 SET_BITS = 10
@@ -58,15 +58,15 @@ class Directory(wiring.Component):
             }
         )
 
-    def _count_slots(self, m: Module) -> Value:
-        """Drives `issue` and `holding`, and tells whether a request may come in."""
-        m.submodules.used = used = Level(self._ring.slots, reserve=self.reserve)
+    def _count_slots(self, m: Module, reserve: int) -> Value:
+        """Drives `holding`, and tells whether more than `reserve` slots are free."""
+        m.submodules.used = used = Tally(self._ring.slots, reserve=reserve)
         m.d.comb += [
             used.up.eq(self.token.miss),
             used.down.eq(self.retire),
             self.holding.eq(used.any),
         ]
-        return self.room & used.room
+        return used.room
 
     def _line_of(self, request: Any) -> Value:
         return request.address[exact_log2(self._ring.line) :]
@@ -80,33 +80,47 @@ class Directory(wiring.Component):
 
 
 class LastLine(Directory):
-    """Keeps one line open. Latency 1."""
+    """Keeps one line open. Latency 1.
+
+    A request comes in only if a slot is free for it. A ring of few slots cannot spare one, so there
+    a miss waits inside instead, which costs `ready` a level of logic.
+    """
 
     reserve = 1
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         token, incoming = self.token, self.request.payload
-        m.d.comb += self.request.ready.eq(self._count_slots(m))
+        valid, enabled, is_open, waits = Signal(), Signal(), Signal(), Signal()
+        request, same = Signal(incoming.shape(), reset_less=True), Signal(reset_less=True)
+        absent = named(m, enabled & ~(is_open & same), "absent")
+        if self._ring.slots > FEW_SLOTS:
+            m.d.comb += self.request.ready.eq(self.room & self._count_slots(m, self.reserve))
+        else:
+            m.d.comb += [
+                waits.eq(absent & ~self._count_slots(m, 0)),
+                self.request.ready.eq(self.room & ~waits),
+            ]
         accepted = named(m, self.request.valid & self.request.ready, "accepted")
-        valid = delayed(m, accepted, "valid", reset=True)
-        enabled = delayed(m, accepted & incoming.enable, "enabled", reset=True)
-        request = Signal(incoming.shape(), reset_less=True)
-        m.d.sync += request.note.eq(incoming.note)
+        with m.If(~waits):
+            m.d.sync += [
+                valid.eq(accepted),
+                enabled.eq(accepted & incoming.enable),
+                request.note.eq(incoming.note),
+                same.eq(self._line_of(incoming) == self._line_of(request)),
+            ]
         with m.If(accepted & incoming.enable):
             m.d.sync += request.address.eq(incoming.address)
-        same = delayed(m, self._line_of(incoming) == self._line_of(request), "same")
 
-        is_open = Signal()
         slot = Signal.like(token.slot)
         self._describe(m, request)
         m.d.comb += [
-            token.valid.eq(valid),
-            token.miss.eq(enabled & ~(is_open & same)),
-            token.close.eq(is_open & Mux(enabled, ~same, self.evict & self.room)),
+            token.valid.eq(valid & ~waits),
+            token.miss.eq(absent & ~waits),
+            token.close.eq(is_open & Mux(enabled, ~same & ~waits, self.evict & self.room)),
             # The first line has to get slot 0, and `slot` is where the next one goes.
             token.slot.eq(slot - ~token.miss),
-            self.issue.eq(valid | token.close),
+            self.issue.eq(token.valid | token.close),
             self.searching.eq(valid),
         ]
         m.d.sync += is_open.eq(token.miss | is_open & ~token.close)
@@ -150,7 +164,7 @@ class HashedDirectory(Directory):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         token = self.token
-        m.submodules.opened = opened = Level(self._ring.window)
+        m.submodules.opened = opened = Tally(self._ring.window)
         m.d.comb += [opened.up.eq(token.miss), opened.down.eq(token.close)]
         for pointer, step in (
             (self._next, token.miss),
@@ -161,7 +175,7 @@ class HashedDirectory(Directory):
                 m.d.sync += pointer.eq(pointer + 1)
 
         again = Signal()
-        m.d.comb += self.request.ready.eq(self._count_slots(m) & ~again)
+        m.d.comb += self.request.ready.eq(self.room & self._count_slots(m, self.reserve) & ~again)
         valids, requests = self._pipeline(m, again)
         keys = [named(m, _hashed(self._line_of(requests[0])), "key0")]
         for stage in range(1, 2 + BLIND_CYCLES):

@@ -9,10 +9,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.directory import line_bits
 from clweave.hdl.memory.links import read_link, write_link
 from clweave.hdl.memory.logic import delayed, named, placed, ram, spread
-from clweave.hdl.memory.queues import Level, Queue
 from clweave.hls.network.ports import Ring
 
 
@@ -49,7 +49,7 @@ class LineReader(wiring.Component):
         m = Module()
         ring, link = self._ring, self.link
         m.submodules.misses = misses = Queue(len(self.line), ring.slots)
-        m.submodules.unclaimed = unclaimed = Level(ring.slots)
+        m.submodules.unclaimed = unclaimed = Tally(ring.slots)
         m.d.comb += [
             misses.push.eq(self.miss),
             misses.entry.eq(self.line),
@@ -148,7 +148,7 @@ class LineWriter(wiring.Component):
         m = Module()
         ring, link = self._ring, self.link
         m.submodules.addresses = addresses = Queue(len(self.line), ring.slots)
-        m.submodules.closed = closed = Level(ring.slots)
+        m.submodules.closed = closed = Tally(ring.slots)
         marks = stored_granules(m, ring, self.store)
         m.d.comb += [
             addresses.push.eq(self.miss),

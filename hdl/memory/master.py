@@ -10,12 +10,15 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from clweave.hdl.fifo import Queue
 from clweave.hdl.memory.axi import Axi4
 from clweave.hdl.memory.links import BURST, read_link, write_link
 from clweave.hdl.memory.logic import delayed, named, one_hot_select
-from clweave.hdl.memory.queues import Arbiter, Queue
+from clweave.hdl.memory.queues import Arbiter
+from clweave.hls.network.queues import SHALLOW_DEPTH
 
-OPEN_BURSTS = 32
+# An answer may come two cycles after its burst was taken, so the owners' queue must be shallow.
+OPEN_BURSTS = SHALLOW_DEPTH
 INCR = 0b01
 # Normal memory, modifiable and not bufferable: a write is acknowledged by the memory itself.
 CACHE_ATTRIBUTES = 0b0010
@@ -60,7 +63,7 @@ class AddressChannel(wiring.Component):
             owners.entry.eq(one_hot_select((bit, i) for i, bit in enumerate(arbiter.grant))),
             owners.head.ready.eq(self.finished),
             self.oldest.eq(owners.head.payload),
-            self.busy.eq(owners.occupied),
+            self.busy.eq(owners.head.valid),
         ]
         for granted, burst in zip(arbiter.grant, self.bursts, strict=True):
             m.d.comb += burst.ready.eq(granted & arbiter.ready)

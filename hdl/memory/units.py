@@ -1,4 +1,4 @@
-"""The units with a single port: `stream` and `cache` load, `coalescer` and `combiner` store."""
+"""The units that go one way: `stream` and `cache` load, `coalescer` and `combiner` store."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import Any
 from amaranth.hdl import Module, Mux, Signal
 from amaranth.lib import data, wiring
 
+from clweave.hdl.fifo import Queue
 from clweave.hdl.memory.directory import Directory, HashedDirectory, LastLine
 from clweave.hdl.memory.lines import LineReader, LineWriter
 from clweave.hdl.memory.links import unit_members
 from clweave.hdl.memory.logic import delayed, named
-from clweave.hdl.memory.queues import Queue
+from clweave.hdl.memory.neighbours import NeighbourLoads
 from clweave.hdl.memory.words import WordLoads, WordStores
 from clweave.hls.network.ports import MemoryUnit, Ring, plan_ring
 from clweave.hls.target import Target
@@ -26,7 +27,8 @@ def _directory(ring: Ring, note: Any) -> Directory:
 class LoadUnit(wiring.Component):
     """Looks lines up as requests come, and reads them once the tokens ahead have had theirs.
 
-    A `stream` holds 64 requests and a `cache` 256. Neither sees the stores of this launch.
+    A `stream` holds 64 requests, or 128 with long lines, and a `cache` 256. Neither sees the stores
+    of this launch.
     """
 
     def __init__(self, unit: MemoryUnit, target: Target) -> None:
@@ -36,19 +38,22 @@ class LoadUnit(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         ring = plan_ring(self._unit, self._target)
-        m.submodules.adapter = adapter = WordLoads(self._unit.ports[0], self._target, chain=True)
-        m.submodules.directory = directory = _directory(ring, adapter.note)
+        ports = self._unit.ports
         m.submodules.reader = reader = LineReader(ring)
+        m.submodules.adapter = adapter = (
+            NeighbourLoads(ports, ring, late=reader.latency)
+            if self._unit.word
+            else WordLoads(ports[0], self._target, chain=True, late=reader.latency)
+        )
+        m.submodules.directory = directory = _directory(ring, adapter.note)
+        depth = 256 if ring.window > 1 else 64 << self._unit.long_lines
         m.submodules.tokens = tokens = Queue(
-            directory.token.shape(), 64 if ring.window == 1 else 256, reserve=directory.reserve
+            directory.token.shape(), depth, reserve=directory.reserve
         )
-        m.submodules.answers = answers = Queue(
-            adapter.answers.payload.shape(), 8, reserve=reader.latency
-        )
-        wiring.connect(m, wiring.flipped(self.port0), adapter.port)
+        for index, port in enumerate(adapter.ports):
+            wiring.connect(m, wiring.flipped(getattr(self, f"port{index}")), port)
         wiring.connect(m, adapter.words, directory.request)
         wiring.connect(m, reader.link, wiring.flipped(self.read))
-        wiring.connect(m, answers.head, adapter.answers)
 
         token = tokens.head.payload
         served = named(m, tokens.head.valid & tokens.head.ready, "served")
@@ -58,7 +63,7 @@ class LoadUnit(wiring.Component):
             directory.room.eq(tokens.room),
             reader.miss.eq(directory.token.miss),
             reader.line.eq(directory.line),
-            tokens.head.ready.eq(answers.room & (~token.miss | reader.arrived)),
+            tokens.head.ready.eq(adapter.answers.ready & (~token.miss | reader.arrived)),
             reader.claim.eq(served & token.miss),
             reader.slot.eq(token.slot),
             reader.offset.eq(token.offset),
@@ -70,9 +75,9 @@ class LoadUnit(wiring.Component):
             served = delayed(m, served, f"served{stage}", reset=True)
             note = delayed(m, note, f"note{stage}")
         m.d.comb += [
-            answers.push.eq(served),
-            answers.entry.data.eq(reader.word),
-            answers.entry.note.eq(note),
+            adapter.answers.valid.eq(served),
+            adapter.answers.payload.data.eq(reader.word),
+            adapter.answers.payload.note.eq(note),
         ]
         return m
 

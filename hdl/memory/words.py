@@ -10,10 +10,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from clweave.hdl.fifo import Queue
 from clweave.hdl.memory.links import port_signature
 from clweave.hdl.memory.logic import named, overlay, spread
-from clweave.hdl.memory.queues import Queue
-from clweave.hls.network.ports import Port, straddles, word_bytes
+from clweave.hls.network.ports import Port, slides, straddles, word_bytes
 from clweave.hls.target import ADDRESS_BITS, Target
 
 
@@ -30,7 +30,7 @@ class _Adapter(wiring.Component):
         self._align = min(port.align, self.word)
         self._straddles = straddles(port, target)
         self._most_words = math.ceil((port.size + self.word - self._align) / self.word)
-        self._chain = chain and self._align < self.word
+        self._chain = chain and (self._align < self.word or slides(port))
 
     def _first_word(self, address: Value) -> Value:
         return address[exact_log2(self.word) :]
@@ -109,28 +109,37 @@ class _Adapter(wiring.Component):
         return held
 
 
-class WordLoads(_Adapter):
-    """Serves a load or atomic `port` by `words`, whose `answers` must bring each `note` back.
+def word_load_members(word: int, note: Any) -> dict[str, Any]:
+    """The side of an adapter that asks for `words`, whose `answers` must bring each `note` back."""
+    words = data.StructLayout({"enable": 1, "address": ADDRESS_BITS, "note": note})
+    answers = data.StructLayout({"data": 8 * word, "note": note})
+    return {
+        "words": Out(stream.Signature(words)),
+        "answers": In(stream.Signature(answers)),
+        "busy": Out(1),
+    }
 
-    An access that lies in one word passes through wires. Others take a cycle for each word.
+
+class WordLoads(_Adapter):
+    """Serves a load or atomic `port` by `words`.
+
+    An access that lies in one word passes through wires. Others take a cycle for each word. With
+    `late`, every answer is taken, and that many may come after `answers.ready` has fallen.
     """
 
-    def __init__(self, port: Port, target: Target, *, chain: bool) -> None:
+    def __init__(self, port: Port, target: Target, *, chain: bool, late: int = 0) -> None:
         self._measure(port, target, chain)
+        self._late = late
         end = range(self.word // self._align)
         self.note = data.StructLayout(
             {"take": 1, "final": 1, "end": end} if self._straddles else {}
         )
-        words = data.StructLayout({"enable": 1, "address": ADDRESS_BITS, "note": self.note})
-        answers = data.StructLayout({"data": 8 * self.word, "note": self.note})
-        super().__init__(
-            {
-                "port": In(port_signature(port)),
-                "words": Out(stream.Signature(words)),
-                "answers": In(stream.Signature(answers)),
-                "busy": Out(1),
-            },
-        )
+        members = word_load_members(self.word, self.note)
+        super().__init__({"port": In(port_signature(port))} | members)
+
+    @property
+    def ports(self) -> list[Any]:
+        return [self.port]
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -144,10 +153,19 @@ class WordLoads(_Adapter):
             self.words.payload.enable.eq(request.payload.enable.any()),
             self.words.payload.address.eq(request.payload.address),
             request.ready.eq(self.words.ready),
-            response.valid.eq(self.answers.valid),
-            response.payload.eq(self.answers.payload.data),
-            self.answers.ready.eq(response.ready),
         ]
+        if self._late:
+            results = self._results(m, reserve=self._late)
+            m.d.comb += [
+                results.push.eq(self.answers.valid),
+                results.entry.eq(self.answers.payload.data),
+            ]
+        else:
+            m.d.comb += [
+                response.valid.eq(self.answers.valid),
+                response.payload.eq(self.answers.payload.data),
+                self.answers.ready.eq(response.ready),
+            ]
         return m
 
     def _take_apart(self, m: Module) -> None:
@@ -171,23 +189,24 @@ class WordLoads(_Adapter):
                 words.payload.note.end.eq(self._place(held.end)),
             ]
 
-    def _put_together(self, m: Module) -> None:
-        answer = self.answers.payload
-        m.submodules.results = results = Queue(8 * self._size, 4, reserve=1)
+    def _results(self, m: Module, reserve: int) -> Queue:
+        m.submodules.results = results = Queue(8 * self._size, 8, reserve=reserve)
         wiring.connect(m, results.head, wiring.flipped(self.port.response))
+        m.d.comb += self.answers.ready.eq(results.room)
+        return results
+
+    def _put_together(self, m: Module) -> None:
+        answer, results = self.answers.payload, self._results(m, reserve=1 + self._late)
         # Words enter at the top, so an access ends in the top word however many it touches.
         window = Signal(8 * self.word * self._most_words, reset_less=True)
         end = Signal.like(answer.note.end)
-        arrives = named(m, self.answers.valid & results.room, "arrives")
+        arrives = named(m, self.answers.valid & (1 if self._late else results.room), "arrives")
         with m.If(arrives & answer.note.take):
             m.d.sync += window.eq(Cat(window[8 * self.word :], answer.data))
         m.d.sync += [results.push.eq(arrives & answer.note.final), end.eq(answer.note.end)]
         lowest = (self._most_words - 1) * self.word - (self._size - 1) // self._align * self._align
         shift = Cat(Const(0, exact_log2(8 * self._align)), end)
-        m.d.comb += [
-            self.answers.ready.eq(results.room),
-            results.entry.eq(window[8 * lowest :] >> shift),
-        ]
+        m.d.comb += results.entry.eq(window[8 * lowest :] >> shift)
 
 
 class WordStores(_Adapter):

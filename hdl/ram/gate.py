@@ -8,8 +8,9 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Signal, Value
 from amaranth.lib import wiring
 
+from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.logic import delayed, named, one_hot_select
-from clweave.hdl.memory.queues import Arbiter, Level, Queue
+from clweave.hdl.memory.queues import Arbiter
 from clweave.hdl.ram.addresses import byte_slice, lies_in, pick
 from clweave.hls.network.banks import Bank
 from clweave.hls.network.ram import RamPlan
@@ -51,7 +52,7 @@ class Gate(Elaboratable):
         request, response = self._interface.request, self._interface.response
         # A credit is back a cycle after its response has left.
         depth = 1 << self._latency.bit_length()
-        m.submodules.owed = owed = Level(depth)
+        m.submodules.owed = owed = Tally(depth)
         m.submodules.responses = responses = Queue(response.payload.shape(), depth)
         wiring.connect(m, responses.head, wiring.flipped(response))
 

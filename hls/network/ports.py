@@ -11,6 +11,7 @@ from clweave.hls.network.queues import power_of_two
 from clweave.hls.target import Target
 
 MAX_BURST_BEATS = 8
+FEW_SLOTS = 4
 _LOAD_TOKENS = 64
 _STORE_TOKENS = 4
 
@@ -20,7 +21,8 @@ class Port:
     """One access of `size` bytes (1 to 128) whose address is a multiple of `align`.
 
     An atomic has 4 or 8 bytes and, as OpenCL demands, lies at a multiple of its size. A load or
-    store may have several equal `parts`, each with its own bit of `enable`.
+    store may have several equal `parts`, each with its own bit of `enable`. `step` is how far the
+    address usually moves from one request to the next, if the unit is to be fitted to that.
     """
 
     kind: Literal["load", "store", "atomic"]
@@ -28,6 +30,7 @@ class Port:
     align: int
     atomic: AtomicKind | None = None
     parts: int = 1
+    step: int = 0
 
 
 UnitKind = Literal["stream", "cache", "coalescer", "combiner", "coherent"]
@@ -44,10 +47,15 @@ class MemoryUnit:
     | `coalescer` | one store | neighbouring tokens write the same or neighbouring addresses |
     | `combiner` | one store | interleaved streams and scatters |
     | `coherent` | any | accesses that must see each other's writes |
+
+    A `stream` or `cache` with a `word` size has several loads, which lie near each other. None may
+    straddle words, and all must be given their requests together. `long_lines` halves the bursts.
     """
 
     kind: UnitKind
     ports: tuple[Port, ...]
+    word: int = 0
+    long_lines: bool = False
 
 
 def straddles(port: Port, target: Target) -> bool:
@@ -60,7 +68,16 @@ def straddles(port: Port, target: Target) -> bool:
 def word_bytes(port: Port, target: Target) -> int:
     """The size of the aligned words in which a unit serves `port`."""
     span = power_of_two(port.size)
-    return min(2 * span, _widest_word(target)) if straddles(port, target) else span
+    if not straddles(port, target):
+        return span
+    # A window that slides needs only to lie in two words, and to enter one at a time.
+    word = power_of_two(max(port.size - port.align, port.step)) if slides(port) else 2 * span
+    return min(word, _widest_word(target))
+
+
+def slides(port: Port) -> bool:
+    """Whether each load usually overlaps the one before."""
+    return port.kind == "load" and 0 < port.step < port.size
 
 
 def _widest_word(target: Target) -> int:
@@ -99,15 +116,17 @@ class Ring:
 
 def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
     """The storage with which `unit` keeps up with the reference memory."""
-    word = max(word_bytes(port, target) for port in unit.ports)
-    size = max(port.size for port in unit.ports)
+    word = unit.word or max(word_bytes(port, target) for port in unit.ports)
+    size = max(port.step or port.size for port in unit.ports)
     stores = [port for port in unit.ports if port.kind != "load"]
     granule = math.gcd(word, *(math.gcd(port.size // port.parts, port.align) for port in stores))
     # Sixteen open bursts fill the bus only if each has four beats, which wide accesses need.
-    line = min(128 if size >= 16 else 64, MAX_BURST_BEATS * target.beat_bytes)
+    line = min(128 if size >= 16 or unit.long_lines else 64, MAX_BURST_BEATS * target.beat_bytes)
     if unit.kind == "stream":
         in_flight = math.ceil(_LOAD_TOKENS * min(size, word) / line)
-        slots, window = power_of_two(in_flight + 4), 1
+        # Four long lines still fit LUT RAM, and are enough for narrow accesses.
+        few = line == 128 and size <= 4
+        slots, window = FEW_SLOTS if few else power_of_two(in_flight + 4), 1
     elif unit.kind == "coalescer":
         slots, window = 16, 1
     else:

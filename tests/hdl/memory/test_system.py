@@ -93,3 +93,10 @@ def test_icarus_agrees_on_every_pin_and_shows_no_unknown(tmp_path):
         command = [find_tool(name).path, *arguments]
         done = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
     assert int(done.stdout) == len(bench.trace)
+
+
+@pytest.mark.parametrize("kind", ["stream", "coalescer"])
+def test_an_answer_that_comes_at_once_finds_its_unit(kind):
+    bench = Bench(*[unit(kind)] * 3, bus_width=512)
+    lines = (range(k * 8192, (k + 1) * 8192, 64) for k in range(3))
+    bench.run(accesses(*lines), latency=1, gaps=0.6, stalls=0.1)
