@@ -1,4 +1,4 @@
-"""Measure cycles, area, clock and the tools' speed. Exits with 1 if a target is missed."""
+"""Measure cycles, area, clock and the tools' speed. Exits with 1 on a miss or a regression."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import clweave.host as cl
-from benchmarks import tooling
+from benchmarks import baseline, peers, tooling
 from benchmarks.hardware import HEADINGS, Row, line
 from benchmarks.workloads import ROOT, WORKLOADS
 from clweave.hls.options import BuildOptions, OptionError
 from clweave.sim.settings import Settings
 
-GROUPS = ("pipeline", "workgroup")
-TOOLS = "tools"
+GROUPS = tuple(dict.fromkeys(each.group for each in WORKLOADS.values()))
+TOOLS, PEERS = "tools", "peers"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    names = arguments.names or [*GROUPS, TOOLS]
+    names = arguments.names or [*GROUPS, PEERS, TOOLS]
     try:
         BuildOptions.parse(arguments.options)
         rows = list({(r.source, r.name): r for n in names for r in _rows(n, arguments)}.values())
@@ -32,10 +32,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise ValueError(
                 "cycles are taken on the reference memory: unset its CLWEAVE_ variables"
             )
+        if arguments.options and arguments.save_baseline:
+            raise ValueError("the baseline is taken without --options")
+        stored = baseline.load(arguments.baseline)
     except (OSError, ValueError, OptionError, cl.Error) as error:
         parser.error(str(error))
 
     misses = _measure_hardware(rows, arguments) if rows else []
+    measured = {row.name: row.figures() for row in rows if row.workload and not arguments.options}
+    if arguments.save_baseline:
+        baseline.save(arguments.baseline, stored, measured)
+    else:
+        misses += baseline.regressions(stored, measured)
+    if PEERS in names:
+        print(*peers.compare(), "", sep="\n")
     if TOOLS in names:
         misses += _measure_tools()
     print(
@@ -52,8 +62,8 @@ def _parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="NAME",
         help=f"a workload ({', '.join(WORKLOADS)}), a group ({', '.join(GROUPS)}), '{TOOLS}' for "
-        "the tools' speed, or FILE.cl[:KERNEL] for the area and clock of any kernel (default: "
-        f"both groups and {TOOLS})",
+        f"the tools' speed, '{PEERS}' for other compilers' cycles, or FILE.cl[:KERNEL] for the "
+        "area and clock of any kernel (default: all but files)",
     )
     add("--no-cycles", action="store_true", help="skip simulation")
     add("--no-route", action="store_true", help="skip place and route: area, but no clock")
@@ -62,11 +72,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=1, help="nextpnr's seed (default: 1)")
     add("--jobs", "-j", type=int, default=2, help="kernels to route at a time (default: 2)")
     add("--build", type=Path, default=ROOT / "build" / "bench", help="for logs and cached results")
+    add("--baseline", type=Path, default=baseline.FILE, help="the figures to compare with")
+    add("--save-baseline", action="store_true", help="store what is measured in the baseline")
     return parser
 
 
 def _rows(name: str, arguments: argparse.Namespace) -> list[Row]:
-    if name == TOOLS:
+    if name in (TOOLS, PEERS):
         return []
     if chosen := [each for each in WORKLOADS.values() if name in (each.name, each.group)]:
         return [Row(each.name, each.source, each) for each in chosen]

@@ -12,17 +12,18 @@ from pathlib import Path
 
 import clweave.host as cl
 from benchmarks import ecp5
-from benchmarks.workloads import MIN_MHZ, Cycles, Workload
+from benchmarks.workloads import MIN_MHZ, ROUTED_GROUPS, Cycles, Workload
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 
 HEADINGS = ("cycles", "floor", "ratio", "limit", "LUT4", "FF", "BRAM", "DSP", "MHz")
+AREAS = ("luts", "ffs", "brams", "dsps")
 WIDTHS = (11, 11, 7, 7, 8, 8, 6, 5, 7)
 
 
 @dataclass
 class Row:
-    """The kernel `name` of `source`. Only a workload has cycles and targets."""
+    """A workload, or the kernel `name` of `source`. Only a workload has cycles and targets."""
 
     name: str
     source: Path
@@ -41,6 +42,9 @@ class Row:
                 self.failures.append(error.what)
 
     def implement(self, options: Sequence[str], build: Path, *, route: bool, seed: int) -> None:
+        if self.workload:
+            options = [*self.workload.options, *options]
+            route &= self.workload.group in ROUTED_GROUPS
         mhz = BuildOptions.parse(options).target.clock_mhz
         try:
             verilog, top = self._generate(options)
@@ -50,8 +54,9 @@ class Row:
 
     def _generate(self, options: Sequence[str]) -> tuple[str, str]:
         """The Verilog, and the name of its top module."""
+        kernel = self.workload.kernel_name if self.workload else self.name
         with tempfile.TemporaryDirectory() as folder:
-            command = "synth", os.path.relpath(self.source), "--kernel", self.name, "-o", folder
+            command = "synth", os.path.relpath(self.source), "--kernel", kernel, "-o", folder
             process = subprocess.run(
                 [sys.executable, "-m", "clweave.cli", *command, *options],
                 capture_output=True,
@@ -59,8 +64,8 @@ class Row:
             )
             if process.returncode:
                 raise ecp5.FlowError(process.stderr.strip())
-            manifest = Manifest.from_json(Path(folder, f"{self.name}.json").read_bytes())
-            return Path(folder, f"{self.name}.v").read_text(), manifest.module
+            manifest = Manifest.from_json(Path(folder, f"{kernel}.json").read_bytes())
+            return Path(folder, f"{kernel}.v").read_text(), manifest.module
 
     def misses(self) -> Iterator[str]:
         """Of what was measured, that which falls short."""
@@ -70,11 +75,16 @@ class Row:
             most = int(cycles.floor * workload.slack)
             if not 0 < cycles.taken <= most:
                 yield f"{cycles.taken:,} cycles, against a limit of {most:,}"
-        if workload and workload.max_luts and fit:
-            if fit.luts > workload.max_luts:
+        if workload and fit:
+            if workload.max_luts and fit.luts > workload.max_luts:
                 yield f"{fit.luts:,} LUT4, against a limit of {workload.max_luts:,}"
             if fit.mhz is not None and fit.mhz < MIN_MHZ:
                 yield f"{fit.mhz:.1f} MHz, against a target of {MIN_MHZ:g}"
+
+    def figures(self) -> dict[str, int]:
+        """What was measured, of that which the baseline holds."""
+        found = {"cycles": self.cycles.taken} if self.cycles else {}
+        return found | {name: getattr(self.fit, name) for name in AREAS if self.fit}
 
     def __str__(self) -> str:
         cells = dict.fromkeys(HEADINGS, "-")
@@ -92,4 +102,4 @@ class Row:
 
 
 def line(name: str, cells: Sequence[str]) -> str:
-    return f"{name:12}" + "".join(map(str.rjust, cells, WIDTHS))
+    return f"{name:19}" + "".join(map(str.rjust, cells, WIDTHS))

@@ -13,13 +13,18 @@ from numpy.typing import DTypeLike, NDArray
 
 
 class Session:
-    """Builds the kernel that `source` is named after, and adds up what its launches take.
+    """Builds `kernel`, or the one that `source` is named after, and adds up its launches' cycles.
 
     `cl` is `clweave.host` or `pyopencl`.
     """
 
     def __init__(
-        self, cl: ModuleType, device: Any, source: Path, options: Sequence[str] = ()
+        self,
+        cl: ModuleType,
+        device: Any,
+        source: Path,
+        options: Sequence[str] = (),
+        kernel: str = "",
     ) -> None:
         self.cl = cl
         self.rng = np.random.default_rng(1)
@@ -31,7 +36,7 @@ class Session:
 
         began = time.perf_counter()
         program = cl.Program(self.context, source.read_text()).build(list(options))
-        self.kernel = cl.Kernel(program, source.stem)
+        self.kernel = cl.Kernel(program, kernel or source.stem)
         self.build_seconds = time.perf_counter() - began
 
     def floats(self, *shape: int) -> NDArray[np.float32]:

@@ -1,12 +1,13 @@
 """The workloads. Each checks its result against NumPy and returns its floor.
 
-A floor is the cycles that one innermost iteration a cycle would take.
+A floor is the cycles that one innermost iteration a cycle and lane would take, or the bus's limit.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ import clweave.host as cl
 from benchmarks.session import Session
 
 ROOT = Path(__file__).resolve().parent.parent
-MIN_MHZ = 85.0
+MIN_MHZ = 100.0
+ROUTED_GROUPS = ("pipeline", "workgroup")
 
 Run = Callable[[Session, int], int | None]
 
@@ -34,7 +36,8 @@ class Cycles:
 class Workload:
     """At `size` it may take `slack` times its floor; `small` is a size for quick checks.
 
-    One with `max_luts` must also route at `MIN_MHZ`.
+    One of `ROUTED_GROUPS` must also route at `MIN_MHZ`. The `kernel` and its `file` are named
+    after the workload, unless they are given. `options` are clweave's build options.
     """
 
     name: str
@@ -44,17 +47,26 @@ class Workload:
     small: int
     slack: float | None = None
     max_luts: int | None = None
+    kernel: str = ""
+    file: str = ""
+    options: tuple[str, ...] = ()
+
+    @property
+    def kernel_name(self) -> str:
+        return self.kernel or self.name
 
     @property
     def source(self) -> Path:
-        example = ROOT / "examples" / self.name / f"{self.name}.cl"
+        stem = self.file or self.kernel_name
+        example = ROOT / "examples" / stem / f"{stem}.cl"
         return example if example.exists() else ROOT / "benchmarks" / "kernels" / example.name
 
     def measure(
         self, device: str = "sim", size: int | None = None, options: Sequence[str] = ()
     ) -> Cycles:
         """Run it; a wrong result raises AssertionError."""
-        session = Session(cl, cl.Device(device), self.source, options)
+        chosen = [*self.options, *options]
+        session = Session(cl, cl.Device(device), self.source, chosen, self.kernel_name)
         floor = self.run(session, size or self.size)
         return Cycles(session.cycles, floor)
 
@@ -214,3 +226,112 @@ def mark(session: Session, n: int) -> None:
         wave, seen = np.setdiff1d(reached, seen), np.union1d(reached, seen)
         assert_array_equal(np.sort(session.read(found)[: session.read(count)[0]]), wave)
     assert_array_equal(np.flatnonzero(np.unpackbits(session.read(marks), bitorder="little")), seen)
+
+
+@workload("task", size=1000, small=50, slack=1.2, kernel="fir", file="tasks")
+def task_fir(session: Session, n: int) -> int:
+    samples, taps = session.ints(-999, 999, 2, n)
+    out = session.zeros(1, dtype=int32)
+    session.launch((1,), None, samples, taps, int32(n), out)
+    assert_array_equal(session.read(out), [taps @ samples[::-1]])
+    return n
+
+
+@workload("task", size=128, small=9, slack=1.15, kernel="matvec", file="tasks")
+def task_matvec(session: Session, n: int) -> int:
+    matrix, vector, out = session.floats(n, n), session.floats(n), session.zeros(n)
+    session.launch((1,), None, matrix, vector, int32(n), out)
+    assert_close(session.read(out), matrix.astype(float) @ vector)
+    return n**2
+
+
+@workload("task", size=30, small=4, slack=1.03, kernel="matmul", file="tasks")
+def task_matmul(session: Session, n: int) -> int:
+    (a, b), out = session.ints(-99, 99, 2, n, n), session.zeros(n, n, dtype=int32)
+    session.launch((1,), None, a, b, out, int32(n))
+    assert_array_equal(session.read(out), a @ b)
+    return n**3
+
+
+_RELAXED = ("-cl-fast-relaxed-math",)
+
+
+@workload("task", size=16384, small=70, slack=1.1, kernel="inner", file="tasks", options=_RELAXED)
+def task_inner(session: Session, n: int) -> int:
+    (a, b), out = abs(session.floats(2, n)), session.zeros(1)
+    session.launch((1,), None, a, b, int32(n), out)
+    assert_close(session.read(out), np.array([a.astype(float) @ b]))
+    return n
+
+
+@workload("task", size=16384, small=99, slack=1.35, kernel="tally", file="tasks")
+def task_tally(session: Session, n: int) -> int:
+    keys, weights = session.ints(0, 512, n, dtype=np.uint16), session.floats(n)
+    out = session.zeros(512)
+    session.launch((1,), None, keys, weights, int32(n), out)
+    assert_close(session.read(out), np.bincount(keys, weights, 512))
+    return n + 2 * 512
+
+
+@workload("task", size=16384, small=40, slack=1.05, kernel="window", file="tasks")
+def task_window(session: Session, n: int) -> int:
+    samples, out = session.ints(-30000, 30000, n, dtype=np.int16), session.zeros(n, dtype=int32)
+    session.launch((1,), None, samples, out, int32(n))
+    assert_array_equal(session.read(out), np.convolve(samples.astype(int), np.arange(1, 17))[:n])
+    return n
+
+
+@workload("math", size=256, small=8, slack=1.1, file="science")
+def nbody(session: Session, n: int) -> int:
+    bodies, out = session.floats(n, 4), session.zeros(n, 4)
+    session.launch((n,), None, bodies, out, int32(n), float32(0.01))
+    away = bodies[None, :, :3].astype(float) - bodies[:, None, :3]
+    weight = bodies[:, 3] * ((away**2).sum(axis=2) + 0.01) ** -1.5
+    assert_close(session.read(out)[:, :3], (away * weight[..., None]).sum(axis=1))
+    return n**2
+
+
+@workload("math", size=16384, small=64, slack=1.1, file="science")
+def call_price(session: Session, n: int) -> int:
+    options = session.floats(n, 3) * float32([30, 30, 1]) + float32([60, 60, 1.2])
+    out = session.zeros(n)
+    session.launch((n,), None, options, out, float32(0.03), float32(0.25))
+    spot, strike, years = options.astype(float).T
+    cdf = np.vectorize(lambda z: 0.5 * math.erfc(-z / math.sqrt(2)))
+    spread = 0.25 * np.sqrt(years)
+    upper = (np.log(spot / strike) + 0.03 * years) / spread + spread / 2
+    price = spot * cdf(upper) - strike * np.exp(-0.03 * years) * cdf(upper - spread)
+    assert_close(session.read(out), price)
+    return n
+
+
+def scaled(name: str, base: str, gain: int, slack: float, size: int, options: str) -> None:
+    """Register `base` with options that divide its floor by `gain`."""
+    plain = WORKLOADS[base]
+    WORKLOADS[name] = replace(
+        plain,
+        name=name,
+        group="scale",
+        run=lambda session, n: (plain.run(session, n) or 0) // gain,
+        size=size,
+        slack=slack,
+        max_luts=None,
+        kernel=base,
+        options=tuple(options.split()),
+    )
+
+
+scaled("saxpy_4_lanes", "saxpy", 4, 1.1, 65536, "--lanes=4")
+scaled("matvec_4_units", "matvec", 4, 1.3, 512, "--compute-units=4")
+scaled("sgemm_64_wide", "sgemm_tiled", 64, 1.5, 128, "--lanes=4 -DUNROLL=16")
+scaled("mandelbrot_4_units", "mandelbrot", 4, 1.5, 128, "--compute-units=4")
+
+
+@workload("scale", size=16, small=1, slack=1.5, kernel="fft1024", options=("--ii=32",))
+def fft(session: Session, batch: int) -> int:
+    signal = session.floats(batch, 1024, 2).view(np.complex64)[..., 0]
+    out = session.zeros(batch, 1024, dtype=np.complex64)
+    planes = (session.cl.LocalMemory(4 * 1040) for _ in range(2))
+    session.launch((64 * batch,), (64,), signal, out, *planes)
+    assert_close(session.read(out), np.fft.fft(signal.astype(complex)))
+    return batch * 64 * 32
