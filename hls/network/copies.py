@@ -71,6 +71,8 @@ def _fitting(budget: int, size: int) -> int:
 
 
 def _groups(kernel: Kernel, size: int) -> int:
+    if is_single_work_item(kernel):
+        return 1
     wanted = _MOST_GROUPS
     if kernel.reqd_work_group_size:
         wanted = min(wanted, power_of_two(_ITEMS_TO_HIDE_LATENCY // max_group_tokens(kernel)))
