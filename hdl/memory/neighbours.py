@@ -78,12 +78,15 @@ class NeighbourLoads(wiring.Component):
         self._wanted = named(m, held.wanted | one_line.replicate(count), "wanted")
         first, last = self._word(addresses[0]), self._word(addresses[-1])
         was_first, was_last = (self._word(self._addresses[at]) for at in (0, -1))
-        has_both = self._wanted[0] & self._wanted[-1] & ~_without_lowest(starts).any()
+        last_run = Cat(~starts[index + 1 :].any() for index in range(count))
+        has_last = named(m, (self._wanted & last_run).any(), "has_last")
+        has_first = (self._wanted & ~_from_lowest(starts)).any()
+        has_both = has_first & has_last & ~_without_lowest(starts).any()
         with m.If(free):
             m.d.sync += [
                 held.valid.eq(offered),
                 held.enable.eq(enables.any()),
-                held.joins.eq(self._wanted[-1] & (first == was_last)),
+                held.joins.eq(has_last & (first == was_last)),
                 held.repeats.eq(has_both & (first == was_first) & (last == was_last)),
                 self._ahead.eq(new_word),
             ]

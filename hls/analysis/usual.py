@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from clweave.hls.analysis.affine import ZERO, Sum
 from clweave.hls.analysis.strides import Strides
 from clweave.hls.analysis.uniformity import static_ops
@@ -19,6 +21,7 @@ class UsualSums:
         self._static = {op.result for op in static_ops(kernel)}
         self._strides, self._lanes = Strides(kernel), kernel.lanes
         self._sums: dict[Value, Sum] = {}
+        self._quotients: dict[Hashable, Sum] = {}
         for op in walk(kernel.body):
             if op.args and len(op.results) == 1 and isinstance(op.result.type, Int):
                 found = self._operation(op)
@@ -39,6 +42,9 @@ class UsualSums:
             total += factor * stride
         return total * self._lanes
 
+    def is_static(self, value: Value) -> bool:
+        return isinstance(value, Const) or value in self._static
+
     def _moving(self, value: Value) -> dict[Var, int]:
         return {term: f for term, f in self[value].terms.items() if term not in self._static}
 
@@ -53,6 +59,8 @@ class UsualSums:
                 return ZERO.plus(self[first], last.bits if op.opcode == "umul" else last.signed)
             case "shl" if isinstance(last, Const):
                 return ZERO.plus(self[first], 1 << min(last.bits, ADDRESS_BITS))
+            case "lshr" if isinstance(last, Const) and self._strides[op.result] is not None:
+                return self._quotient(op.result, self[first], 1 << last.bits % 64)
             case "zext" | "sext" | "trunc":
                 return self[first]
             case "umin" | "umax" | "smin" | "smax" | "select":
@@ -71,11 +79,24 @@ class UsualSums:
         if self._moving(a).keys() != self._moving(b).keys():
             return None
 
-        def oddness(value: Value) -> tuple[int, int, int]:
+        def oddness(value: Value) -> tuple[bool, int, int, int]:
             falling = sum(factor < 0 for factor in self._moving(value).values())
-            return falling, len(self[value].terms), abs(self[value].constant)
+            return (
+                (self.step(value) or 0) < 0,
+                falling,
+                len(self[value].terms),
+                abs(self[value].constant),
+            )
 
         return self[min(a, b, key=oddness)]
+
+    def _quotient(self, result: Var, index: Sum, divisor: int) -> Sum | None:
+        """Near indices have the same quotient by a large constant, or one a whole number apart."""
+        whole = (index.constant + divisor // 2) // divisor
+        if 8 * abs(index.constant - whole * divisor) > divisor:
+            return None
+        origin = self._quotients.setdefault((index.base, divisor), Sum({result: 1}, -whole))
+        return Sum(origin.terms, origin.constant + whole)
 
     def _unwrapped(self, index: Sum, period: Sum) -> Sum:
         """`index` without the period that was added to keep it positive."""

@@ -75,12 +75,16 @@ class _Fitter:
     def _step(self, op: Op) -> int:
         return self._usual.step(op.args[1]) or 0
 
+    def _pace(self, op: Op) -> int:
+        """The step to build for. A load that never moves gets what the slowest would."""
+        return 1 if op.opcode == "load" and self._usual.is_static(op.args[1]) else self._step(op)
+
     def _offset(self, op: Op) -> int:
         return self._usual[op.args[1]].constant
 
     def _family(self, op: Op) -> Hashable:
         """Equal for loads that creep along a constant apart."""
-        creeps = 0 < abs(self._step(op)) <= self._target.beat_bytes
+        creeps = 0 < abs(self._pace(op)) <= self._target.beat_bytes
         if op.opcode != "load" or not creeps or straddles(self._port(op), self._target):
             return op
         return self._unit(op).kind, op.attr.buffers, self._usual[op.args[1]].base
@@ -88,10 +92,12 @@ class _Fitter:
     def _rows(self, family: list[Op]) -> Iterator[list[Op]]:
         """Cuts a family into loads that lie in two words, each row in the order they move in."""
         row: list[Op] = []
+        widest = self._target.beat_bytes
+        if self._usual.is_static(family[0].args[1]):
+            # These cost no bandwidth, and more units are smaller than wider multiplexers.
+            widest = min(widest, 4 * self._port(family[0]).size)
         for op in sorted(family, key=self._offset, reverse=self._step(family[0]) < 0):
-            if row and (
-                len(row) == _MOST_NEIGHBOURS or self._word([*row, op]) > self._target.beat_bytes
-            ):
+            if row and (len(row) == _MOST_NEIGHBOURS or self._word([*row, op]) > widest):
                 yield row
                 row = []
             row.append(op)
@@ -104,7 +110,9 @@ class _Fitter:
         return power_of_two(max(reach, abs(self._step(row[0])), *sizes))
 
     def _serve(self, row: list[Op]) -> None:
-        unit, step, home = self._unit(row[0]), self._step(row[0]), self._home(row[0])
+        unit, step, home = self._unit(row[0]), self._pace(row[0]), self._home(row[0])
+        if unit.kind == "cache" and self._usual.is_static(row[0].args[1]):
+            unit = self._plan.units[home] = replace(unit, kind="stream")
         if len(row) > 1:
             # The threads of a loop drift apart, and then a token in two words takes two cycles.
             word = min(self._word(row) << (unit.kind == "cache"), self._target.beat_bytes)
