@@ -12,6 +12,7 @@ from typing import Any
 
 from clweave.cli.commandline import parse
 from clweave.cli.errors import DONE, FAULT, INTERRUPTED, WRONG_USAGE, Failure
+from clweave.hdl.yosys import YosysError
 from clweave.hls.diagnostics import CompileError
 from clweave.sim.errors import DeviceError, SettingsError
 
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _complain(error, FAULT)
     except SettingsError as error:
         return _complain(f"clweave: error: {error}", WRONG_USAGE)
-    except (DeviceError, OSError) as error:
+    except (DeviceError, YosysError, OSError) as error:
         return _complain(f"clweave: error: {error}", FAULT)
     except MemoryError:
         return _complain("clweave: error: out of memory", FAULT)

@@ -45,6 +45,9 @@ def design_files(manifest: Manifest, verilog: str) -> dict[str, str]:
 def summary(manifest: Manifest, folder: Path) -> str:
     stem, area = folder / manifest.kernel, manifest.area
     lines = [f"{manifest.kernel}: wrote {stem}.v and {stem}.json"]
+    counts = {"lane": manifest.lanes, "compute unit": manifest.compute_units}
+    if max(counts.values()) > 1:
+        lines.append("  " + ", ".join(f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items()))
     for loop in manifest.loops:
         lines.append(f"  loop at {loop.file}:{loop.line}: II {loop.ii}; {loop.reason}")
     if not manifest.loops:

@@ -56,7 +56,13 @@ class Yosys:
         if self._loading.is_alive() and self._progress:
             self._progress("preparing Yosys (only the first time; it can take half a minute)")
         self._loading.join()
-        output, errors = self._process.communicate(script)
+        try:
+            output, errors = self._process.communicate(script)
+        except BrokenPipeError:
+            # It ended before it had read anything.
+            assert self._process.stderr
+            output, errors = "", self._process.stderr.read()
+            self._process.wait()
         if self._process.returncode:
             said = (self._first_line + errors).strip().splitlines()
             raise YosysError(f"Yosys failed: {said[-1] if said else 'it was killed'}")

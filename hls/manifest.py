@@ -138,6 +138,8 @@ class Manifest:
     may_alias: bool
     max_work_group_size: int
     reqd_work_group_size: tuple[int, int, int] | None
+    lanes: int
+    compute_units: int
     loops: tuple[LoopSummary, ...]
     area: Area
     faults: tuple[FaultSite, ...]
@@ -156,6 +158,8 @@ class Manifest:
         area: Area,
         faults: Sequence[FaultSite],
         build_id: str | int,
+        lanes: int = 1,
+        compute_units: int = 1,
     ) -> Manifest:
         """Lay out the registers. `build_id` is whatever tells builds apart; a hash is kept."""
         assert len(faults) < BUS_ERROR
@@ -186,6 +190,8 @@ class Manifest:
             may_alias=may_alias,
             max_work_group_size=max_work_group_size,
             reqd_work_group_size=kernel.reqd_work_group_size,
+            lanes=lanes,
+            compute_units=compute_units,
             loops=tuple(replace(loop, file=portable(loop.file)) for loop in loops),
             area=area,
             faults=tuple(replace(site, file=portable(site.file)) for site in faults),

@@ -88,3 +88,9 @@ def test_failed_write_keeps_every_earlier_file(tmp_path):
     with pytest.raises(UsageError, match=r"b: error: .*No space left"):
         write_files(tmp_path, {"a": "new", "b": fail})
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "b": "old"}
+
+
+def test_failure_of_yosys_is_not_called_internal(clweave, monkeypatch):
+    monkeypatch.setattr("clweave.hdl.yosys.sys.executable", "false")
+    result = clweave("synth --kernel fill k.cl -o out -DVALUE=1", SOURCE)
+    assert (result.status, result.err) == (1, "clweave: error: Yosys failed: it was killed\n")

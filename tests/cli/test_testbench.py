@@ -29,8 +29,9 @@ def generate(clweave):
 
 def test_bench_passes_as_generated_and_fails_on_a_difference(generate):
     assert generate().status == 0
-    passed = run("make")
+    passed = run("make", WAVES="1")
     assert passed.returncode == 0 and "PASS=1" in passed.stdout, passed.stdout + passed.stderr
+    assert any(path.suffix in (".fst", ".vcd") for path in Path("my bench/sim_build").rglob("*"))
     Path("step.h").write_text("#define STEP 4\n")
     failed = run(sys.executable, "test_module.py")
     assert failed.returncode != 0 and "buffer output" in failed.stdout
