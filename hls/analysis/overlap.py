@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from clweave.hls.analysis.affine import Sum, Sums, wrap
@@ -15,6 +15,8 @@ from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Var, access_size, wal
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.ir.types import Space
 from clweave.hls.target import ADDRESS_BITS
+
+Place = tuple[Hashable, ...]
 
 _HALF = 1 << ADDRESS_BITS - 1
 
@@ -49,6 +51,7 @@ class Overlap:
         self._sizes = {op: access_size(op) for op in self._homes}
         self._loops = [op for op in walk(kernel.body) if isinstance(op, Loop)]
         self._rows: dict[Loop, Rows] = {}
+        self._grain = 1 << max(self._sizes.values(), default=1).bit_length()
 
     def address(self, op: Op) -> Sum:
         return self.sums[op.args[1]]
@@ -57,10 +60,30 @@ class Overlap:
         """The sets of two accesses meet if they may be to the same buffer."""
         return self._homes[op]
 
-    def place(self, op: Op) -> Hashable:
+    def place(self, op: Op) -> Place:
         """Equal for two accesses that touch exactly the same bytes."""
         address = self.address(op)
         return op.attr.buffers, address.base, address.constant, self._sizes[op]
+
+    def places_near(self, op: Op) -> Iterator[Place]:
+        """The places in written buffers that `op` can overlap `within` an iteration, and more."""
+        address, count = self.address(op), (1 << ADDRESS_BITS) // self._grain
+        row = address.constant // self._grain
+        for homes, bases in self._atlas.items():
+            for base, rows in bases.items() if homes & self._homes[op] else ():
+                near = [(row + step) % count for step in (-1, 0, 1)]
+                for number in near if base == address.base else rows:
+                    yield from rows.get(number, ())
+
+    def next_address(self, loop: Loop, op: Op) -> Sum | None:
+        """The address that `op` has in the next iteration of `loop`, if that can be told."""
+        rows, total = self._rows_of(loop), self.address(op)
+        for var, coefficient in self.address(op).terms.items():
+            if var in rows.inside:
+                if (step := rows.change(var)) is None:
+                    return None
+                total = total.plus(step, coefficient)
+        return total
 
     def is_shared(self, op: Op) -> bool:
         """Whether another work-item may write what `op` touches."""
@@ -84,10 +107,7 @@ class Overlap:
         """Whether `a` in one iteration of `loop` can overlap `b` in a later one."""
         if not self.share_buffer(a, b):
             return False
-        if loop not in self._rows:
-            outer = [op for op in self._loops if op is not loop and loop in walk(op.body)]
-            self._rows[loop] = Rows(loop, outer, self.sums, self.ranges)
-        first, second, rows = self.address(a), self.address(b), self._rows[loop]
+        first, second, rows = self.address(a), self.address(b), self._rows_of(loop)
         gap = second.plus(first, -1)
         terms = [(var, c) for var, c in gap.terms.items() if var not in rows.inside]
         stride = 0
@@ -100,6 +120,12 @@ class Overlap:
             else:
                 stride = wrap(stride + step.constant * first.terms[var])
         return self._can_meet(a, b, gap.constant, terms, stride) and not rows.keep_apart(a, b)
+
+    def _rows_of(self, loop: Loop) -> Rows:
+        if loop not in self._rows:
+            outer = [op for op in self._loops if op is not loop and loop in walk(op.body)]
+            self._rows[loop] = Rows(loop, outer, self.sums, self.ranges)
+        return self._rows[loop]
 
     def _can_meet(
         self, a: Op, b: Op, constant: int, terms: Iterable[tuple[Var, int]], stride: int = 0
@@ -129,6 +155,18 @@ class Overlap:
 
     def _find_homes(self, buffers: tuple[Buffer, ...]) -> frozenset[Buffer | None]:
         return frozenset(None if self._may_alias and not is_on_chip(b) else b for b in buffers)
+
+    @cached_property
+    def _atlas(self) -> dict[frozenset[Buffer | None], dict[Hashable, dict[int, list[Place]]]]:
+        """The places of written buffers, by their homes, their base and their run of bytes."""
+        atlas: dict[frozenset[Buffer | None], dict[Hashable, dict[int, list[Place]]]] = {}
+        for place, op in {self.place(op): op for op in self._homes}.items():
+            if not self._homes[op].isdisjoint(self._written):
+                address = self.address(op)
+                rows = atlas.setdefault(self._homes[op], {}).setdefault(address.base, {})
+                row = address.constant % (1 << ADDRESS_BITS) // self._grain
+                rows.setdefault(row, []).append(place)
+        return atlas
 
     @cached_property
     def _written(self) -> set[Buffer | None]:

@@ -7,6 +7,7 @@ In `a[r * n + c]` with `0 <= c < n`, the stride `n` of `r` is more than `c` can 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from clweave.hls.analysis.affine import ZERO, Sum, Sums
 from clweave.hls.analysis.predicates import Literal, literals
@@ -50,22 +51,34 @@ class Rows:
         return None
 
     def keep_apart(self, a: Op, b: Op) -> bool:
-        """Whether `b` provably never touches what `a` did in an earlier iteration."""
+        """Whether `b` provably never touches what `a` did in an earlier iteration.
+
+        Either each step is longer than the two can be apart, or they are further apart than the
+        whole loop goes, as a row is from the one above it.
+        """
+        return self._are_apart(a, b, by_steps=True) or self._are_apart(a, b, by_steps=False)
+
+    def _are_apart(self, a: Op, b: Op, by_steps: bool) -> bool:
         first, second = self._sums[a.args[1]], self._sums[b.args[1]]
         gap, stride = second.plus(first, -1), ZERO
         low = high = Sum({v: c for v, c in gap.terms.items() if v not in self.inside}, gap.constant)
+        lengths: set[Var] = set()
         for var in {**first.terms, **second.terms}:
             if var not in self.inside:
                 continue
-            if var not in gap.terms and (step := self.change(var)):
+            if by_steps and var not in gap.terms and (step := self.change(var)):
                 stride = stride.plus(step, first.terms[var])
                 continue
             if not (ends := self._ends(var)):
                 return False
+            lengths.update(ends[1].terms)
             for factor in (second.terms.get(var, 0), -first.terms.get(var, 0)):
                 low, high = low.plus(ends[factor < 0], factor), high.plus(ends[factor > 0], factor)
+        if not any(end.terms or end.constant for end in (low, high)):
+            # With no gap to make up, a step backward keeps them apart as well as one forward.
+            lengths.update(stride.terms if access_size(a) == access_size(b) else ())
         predicates = (*self._guards[a], *self._guards[b], a.args[0], b.args[0])
-        floors = self._floors(fact for each in predicates for fact in literals(each))
+        floors = self._floors((fact for each in predicates for fact in literals(each)), lengths)
 
         def least(total: Sum) -> int:
             bound = total.constant
@@ -80,32 +93,53 @@ class Rows:
         )
 
     def _ends(self, var: Var) -> tuple[Sum, Sum] | None:
-        """The least and greatest value of an inner loop's counter, or of a small value."""
+        """The least and greatest value of a loop's counter, or of a small value."""
         loop = self._owners.get(var)
         step = induction_step(loop, var) if loop else None
-        if loop and isinstance(step, Const) and step.signed > 0 and self._ranges.is_natural(var):
+        if loop and isinstance(step, Const) and step.signed > 0:
             init, following = (v[loop.carried.index(var)] for v in (loop.inits, loop.nexts))
-            limits = (b for x, b in _less_than(literals(loop.again)) if x is following)
-            for limit in limits:
-                ends = self._sums[init], self._sums[limit].plus(Sum({}, 1), -1)
-                entered = (init, limit) in _less_than(literals(loop.predicate))
-                if entered and all(self.inside.isdisjoint(end.terms) for end in ends):
+            entries = _orderings(literals(loop.predicate))
+            for test in _orderings(literals(loop.again)):
+                ends = self._sums[init], self._sums[test.larger].plus(Sum({}, test.margin), -1)
+                if (
+                    test.smaller is following
+                    and test._replace(smaller=init) in entries
+                    and all(self.inside.isdisjoint(end.terms) for end in ends)
+                ):
                     return ends
         low, high = self._ranges.tightest(var)
         return (Sum({}, low), Sum({}, high)) if max(-low, high) < 1 << 16 else None
 
-    def _floors(self, facts: Iterable[Literal]) -> dict[Var, int]:
-        """What `x < n` says of `n`."""
+    def _floors(self, facts: Iterable[Literal], lengths: set[Var]) -> dict[Var, int]:
+        """What `x < n` says of `n`.
+
+        A large unsigned `n` moves an address as a negative one does. That is ruled out, or does
+        no harm, only for `lengths`.
+        """
         floors: dict[Var, int] = {}
-        for smaller, larger in _less_than(facts):
+        for smaller, larger, margin, signed in _orderings(facts):
             total = self._sums[larger]
             if list(total.terms.values()) == [1] and self._ranges.is_natural(smaller):
                 (var,) = total.terms
-                floor = self._ranges.signed(smaller)[0] + 1 - total.constant
-                floors[var] = max(floor, floors.get(var, floor))
+                if var in lengths or self._ranges.view(larger, signed)[1] < 1 << var.type.width - 1:
+                    floor = self._ranges.signed(smaller)[0] + margin - total.constant
+                    floors[var] = max(floor, floors.get(var, floor))
         return floors
 
 
-def _less_than(facts: Iterable[Literal]) -> list[tuple[Value, ...]]:
-    tests = (producer(value, "slt", "ult") for value, holds in facts if holds)
-    return [test.args for test in tests if test]
+class _Ordering(NamedTuple):
+    """`smaller + margin <= larger`."""
+
+    smaller: Value
+    larger: Value
+    margin: int
+    signed: bool
+
+
+def _orderings(facts: Iterable[Literal]) -> list[_Ordering]:
+    tests = ((producer(value, "slt", "ult"), holds) for value, holds in facts)
+    return [
+        _Ordering(test.args[not holds], test.args[holds], holds, test.opcode == "slt")
+        for test, holds in tests
+        if test
+    ]

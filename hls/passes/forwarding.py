@@ -20,7 +20,7 @@ from clweave.hls.passes.rewriter import Rewriter
 class _Cell:
     """Memory at the place of `op` holds `value` where `valid`.
 
-    Where `pending`, it does so only once `stored` has been written.
+    Where `pending`, it does so only once `stored` has been written, at a multiple of `align`.
     """
 
     op: Op
@@ -28,6 +28,7 @@ class _Cell:
     valid: Value
     stored: Value
     pending: Value = FALSE
+    align: int = 1
 
 
 def forward_memory(kernel: Kernel, may_alias: bool) -> Kernel:
@@ -94,13 +95,16 @@ class _Forwarder(Rewriter):
             return chosen, b.emit("or", holds, predicate)
 
         value, valid = overlay(old.value, old.valid)
-        self._cells[place] = _Cell(op, value, valid, *overlay(old.stored, old.pending))
+        # Each store vouches for the alignment only where it runs itself.
+        align = op.attr.align if old.pending == FALSE else min(op.attr.align, old.align)
+        self._cells[place] = _Cell(op, value, valid, *overlay(old.stored, old.pending), align)
         return ()
 
     def _make_way(self, access: Op, predicate: Value, but: Hashable = None) -> None:
         """Write out what `access` may see or overwrite, and forget what it may change."""
-        for place, cell in list(self._cells.items()):
-            if place == but or (cell.pending == FALSE and not writes(access)):
+        for place in self._overlap.places_near(access):
+            cell = self._cells.get(place)
+            if not cell or place == but or (cell.pending == FALSE and not writes(access)):
                 continue
             if self._overlap.within(cell.op, access) and not disjoint(cell.valid, predicate):
                 self._flush(place)
@@ -119,6 +123,6 @@ class _Forwarder(Rewriter):
         if cell.pending != FALSE:
             here, self.b.location = self.b.location, cell.op.location
             args = [cell.pending, self[cell.op.args[1]], cell.stored]
-            self.effect("store", args, (), cell.op.attr)
+            self.effect("store", args, (), replace(cell.op.attr, align=cell.align))
             self.b.location = here
             self._cells[place] = replace(cell, pending=FALSE)

@@ -1,6 +1,7 @@
 """Keeps memory at an invariant address in a register across a loop, as in `c[i] += ...`.
 
-It is read before the loop and written after it, and only where the loop itself would have.
+It is read before the loop and written after it, and only where the loop itself would have. Loads
+that may never run stay in the loop, since their address may not be valid, but wait for no store.
 One run lifts accesses out of one level of nesting.
 """
 
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
 from clweave.hls.analysis.predicates import implies
 from clweave.hls.analysis.ranges import is_invariant
-from clweave.hls.ir.nodes import FALSE, Const, Kernel, Loop, Op, Value, Var, payload
+from clweave.hls.ir.nodes import FALSE, Access, Const, Kernel, Loop, Op, Value, Var, payload
 from clweave.hls.passes.rewriter import Rewriter
 
 
@@ -29,6 +30,10 @@ class _Cell:
     @property
     def stores(self) -> list[Op]:
         return [op for op in self.ops if writes(op)]
+
+    @property
+    def access(self) -> Access:
+        return min((op.attr for op in self.ops), key=lambda access: access.align)
 
 
 def promote_loop_cells(kernel: Kernel, may_alias: bool) -> Kernel:
@@ -47,7 +52,10 @@ class _Promoter(Rewriter):
         if (cell := self._cells.get(op)) is None:
             return self.copy(op)
         if op.opcode == "load":
-            return [self.b.cast(cell.value, op.result.type)]
+            kept = self.b.cast(cell.value, op.result.type)
+            if cell.sure is None:
+                return [self.b.emit("select", cell.dirty, kept, *self.copy(op))]
+            return [kept]
         predicate, _, value = self.all(op.args)
         value = self.b.cast(value, cell.value.type)
         if op.args[0] == cell.sure:
@@ -77,7 +85,7 @@ class _Promoter(Rewriter):
             store = cell.stores[-1]
             self.b.location = store.location
             args = [self.b.emit("and", draft.predicate, dirty), self[store.args[1]], value]
-            self.effect("store", args, (), store.attr)
+            self.effect("store", args, (), cell.access)
         return results[: len(loop.results)]
 
     def _preload(self, loop: Loop, cell: _Cell) -> Value:
@@ -87,25 +95,27 @@ class _Promoter(Rewriter):
             return Const(type, 0)
         self.b.location = first.location
         predicate = self.b.emit("and", self[loop.predicate], self[cell.sure])
-        return self.effect("load", [predicate, self[first.args[1]]], [type], first.attr)[0]
+        return self.effect("load", [predicate, self[first.args[1]]], [type], cell.access)[0]
 
     def _find_cells(self, loop: Loop) -> list[_Cell]:
         places: dict[Hashable, list[Op]] = {}
         for op in loop.body:
             if is_plain(op) and is_invariant(loop, op.args[1]):
                 places.setdefault(self._overlap.place(op), []).append(op)
-        everything, shared, cells = accesses(loop.body), synchronises(loop), []
+        overlap, shared, cells = self._overlap, synchronises(loop), []
+        everything: dict[Hashable, list[Op]] = {}
+        for op in accesses(loop.body):
+            everything.setdefault(overlap.place(op), []).append(op)
         for ops in places.values():
             predicates = [op.args[0] for op in ops]
             candidates = (p for p in predicates if is_invariant(loop, p))
             sure = next((p for p in candidates if all(implies(q, p) for q in predicates)), None)
             cell = _Cell(ops, sure)
-            # A load that may never run may have an address that is not valid.
-            if sure is None and len(cell.stores) < len(ops):
+            own, written = set(ops), bool(cell.stores)
+            if (sure is None and not written) or (shared and overlap.is_shared(ops[0])):
                 continue
-            if shared and self._overlap.is_shared(ops[0]):
-                continue
-            others = (o for o in everything if o not in ops and (cell.stores or writes(o)))
-            if not any(self._overlap.within(ops[0], other) for other in others):
+            near = (o for place in overlap.places_near(ops[0]) for o in everything.get(place, ()))
+            others = (o for o in near if o not in own and (written or writes(o)))
+            if not any(overlap.within(ops[0], other) for other in others):
                 cells.append(cell)
         return cells

@@ -116,7 +116,7 @@ class Rewriter:
         if not isinstance(op, Loop):
             return self.effect(op.opcode, args, types, op.attr)
         if self.guarded(args[0]) == FALSE:
-            return [Const(type, 0) for type in types]
+            return self._skipped([*args, *self.all(op.captures)], types)
         draft = self.open_loop(op)
         self.rewrite_body(op.body)
         return self.close_loop(op, draft)
@@ -129,11 +129,14 @@ class Rewriter:
     ) -> Sequence[Value]:
         predicate = self.guarded(args[0])
         if predicate == FALSE:
-            # What was ordered after this effect must still follow what came before it.
-            before = [arg for arg in args if arg.type.width == 0]
-            order = self.b.emit("join", *before) if before else None
-            return [order if order and t.width == 0 else Const(t, 0) for t in types]
+            return self._skipped(args, types)
         return self.b.effect(opcode, [predicate, *args[1:]], types, attr)
+
+    def _skipped(self, args: Sequence[Value], types: Sequence[Type]) -> list[Value]:
+        """What was ordered after something that never runs must still follow what came before."""
+        before = [arg for arg in args if arg.type.width == 0]
+        order = self.b.emit("join", *before) if before else None
+        return [order if order and t.width == 0 else Const(t, 0) for t in types]
 
     def begin_loop(self, loop: Loop) -> LoopDraft:
         """Open a body for a copy of `loop`, which carries nothing yet."""

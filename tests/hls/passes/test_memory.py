@@ -57,7 +57,6 @@ def test_accesses_that_need_not_see_each_other(body, expected):
         "a[64 * i + b[i]] = 1; b[i] = a[64 * i];",
         "a[64 * i + b[i]] = 1; a[64 * i] = 2;",
         "for (int k = 0; k < n; k++) a[64 * i + k + 2] = a[64 * i + k];",
-        "for (int k = 0; k < n; k++) if (b[k] & 1) a[i] += k;",
         "if (!i) for (int k = 0; k < b[0]; k++) a[k * n]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c <= n; c++) a[r * n + c]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < b[0]; c++) a[r * n + c]++;",
