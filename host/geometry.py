@@ -47,6 +47,8 @@ def launch_geometry(
         what = f"the global offset {offset} plus the global size {size} must stay below 2**31"
         raise _refuse(status_code.INVALID_GLOBAL_OFFSET, what)
 
+    _check_dimensions(kernel, size, offset)
+
     if group is None:
         group = kernel.reqd_work_group_size or choose_local_size(size, max_group_size(kernel))
     _check_group(kernel, size, group)
@@ -61,6 +63,18 @@ def choose_local_size(global_size: Sizes, limit: int) -> tuple[int, ...]:
         group.append(length)
         limit //= length
     return tuple(group)
+
+
+def _check_dimensions(kernel: Kernel, size: tuple[int, ...], offset: tuple[int, ...]) -> None:
+    most = kernel.max_global_work_dim
+    where = f" from dimension {most} on" * bool(most)
+    why = f"{kernel.name} has max_global_work_dim({most}): one work-item and no offset{where}"
+    if any(length > 1 for length in size[most:]):
+        raise _refuse(status_code.INVALID_GLOBAL_WORK_SIZE, f"the global size is {size}, but {why}")
+    if any(offset[most:]):
+        raise _refuse(
+            status_code.INVALID_GLOBAL_OFFSET, f"the global offset is {offset}, but {why}"
+        )
 
 
 def _check_group(kernel: Kernel, size: tuple[int, ...], group: tuple[int, ...]) -> None:

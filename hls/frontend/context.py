@@ -8,19 +8,20 @@ address is taken and what each loop assigns. Then it is lowered, wherever a kern
 from __future__ import annotations
 
 import difflib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
 from clweave.hls.frontend.c_types import CType, Operand, zero
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.paths import LoopSummary, Path, Paths
-from clweave.hls.frontend.symbols import Broken, Function, Node, Scope, Symbol, Variable
+from clweave.hls.frontend.symbols import Attribute, Broken, Function, Node, Scope, Symbol, Variable
+from clweave.hls.frontend.vendors import misplaced
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import Kernel, Var
+from clweave.hls.ir.nodes import Buffer, Kernel, LoopHints, Var
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
 
@@ -36,6 +37,7 @@ class Unit:
 
     options: BuildOptions
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    withdrawn: set[Diagnostic] = field(default_factory=set)
     library: Scope = field(default_factory=Scope)
     functions: list[Function] = field(default_factory=list)
     addressed: set[Node] = field(default_factory=set)
@@ -56,6 +58,14 @@ class Frame:
     switches: int = 0
 
 
+class Promise(NamedTuple):
+    """An `ivdep` about one buffer, for the loop that has just these hints."""
+
+    hints: LoopHints
+    buffer: Buffer
+    location: Location
+
+
 class Context:
     """Lowers `kernel`, or only checks if that is None."""
 
@@ -68,6 +78,9 @@ class Context:
         self.frame: Frame | None = None
         self.location = NOWHERE
         self.inlined = 0
+        self.promises: list[Promise] = []
+        # Inside an `xcl_pipeline_loop`, which asks for the loops within it to be unrolled.
+        self.in_pipeline = False
         self.templates: dict[Hashable, Any] = {}
 
     @property
@@ -81,6 +94,10 @@ class Context:
     @property
     def has_opencl_2(self) -> bool:
         return self.in_library or self.unit.options.standard >= 200
+
+    @property
+    def unrolls_loops(self) -> bool:
+        return self.in_pipeline and not self.in_library
 
     @property
     def default_space(self) -> Space:
@@ -106,6 +123,15 @@ class Context:
     def warn(self, message: str) -> None:
         if self.checking and not self.in_library:
             self.unit.diagnostics.append(Diagnostic("warning", self.location, message))
+
+    def remark(self, severity: Literal["warning", "note"], message: str, node: Node) -> None:
+        self.unit.diagnostics.append(Diagnostic(severity, node.coord, message))
+
+    def heed(self, attributes: Mapping[str, Attribute], name: str) -> Attribute | None:
+        """A vendor's attribute, if it is there. One that nothing heeds gets a warning."""
+        if attribute := attributes.get(name):
+            self.unit.withdrawn.add(misplaced(name, attribute.coord))
+        return attribute
 
     @contextmanager
     def recovering(self) -> Iterator[None]:

@@ -6,11 +6,19 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import declarators, expressions, functions, initializers, memory, places
+from clweave.hls.frontend import (
+    array_hints,
+    declarators,
+    expressions,
+    functions,
+    initializers,
+    memory,
+    places,
+)
 from clweave.hls.frontend.c_types import Array, CType, Operand, Qualifiers, Record
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.symbols import Node, Variable
-from clweave.hls.ir.nodes import Const, Storage
+from clweave.hls.ir.nodes import ArrayHints, Const, Storage
 from clweave.hls.ir.types import Space
 
 
@@ -81,6 +89,8 @@ def _declare_variable(cx: Context, node: Node) -> None:
         declarators.require_complete(cx, type, f"'{node.name}'")
     space = _space_of(cx, node, qualifiers)
     variable = Variable(node.name, type, replace(qualifiers, space=space), node)
+    if space is not Space.CONSTANT and not _is_static(cx, node):
+        variable.attributes = declarators.attributes_of(node)
     if space is Space.CONSTANT or _is_static(cx, node):
         _declare_constant(cx, variable)
     elif space is Space.LOCAL:
@@ -173,7 +183,8 @@ def _initialise(cx: Context, variable: Variable, contents: initializers.Contents
 
 
 def _allocate(cx: Context, variable: Variable) -> None:
-    if isinstance(variable.type, Array) or variable.node in cx.unit.addressed:
+    addressed = isinstance(variable.type, Array) or variable.node in cx.unit.addressed
+    if addressed or array_hints.needs_memory(cx, variable):
         variable.storage = _storage(cx, variable, Space.PRIVATE)
     else:
         name = "" if cx.in_library else variable.name
@@ -184,4 +195,7 @@ def _storage(
     cx: Context, variable: Variable, space: Space, contents: bytes | None = None
 ) -> Storage:
     align = max(variable.type.align, variable.qualifiers.align or 1)
-    return Storage(variable.name, space, variable.type.size, align, contents, cx.builder.location)
+    hints = ArrayHints() if contents else array_hints.read(cx, variable)
+    return Storage(
+        variable.name, space, variable.type.size, align, contents, cx.builder.location, hints
+    )

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import declarators, functions, packing
+from clweave.hls.frontend import declarators, expressions, functions, loop_hints, packing
 from clweave.hls.frontend.c_types import (
     BOOL,
     EVENT,
@@ -20,9 +20,10 @@ from clweave.hls.frontend.c_types import (
     Void,
 )
 from clweave.hls.frontend.context import Context, Unit
-from clweave.hls.frontend.symbols import Function, Node, Parameter
+from clweave.hls.frontend.symbols import Attribute, Function, Node, Parameter
 from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
+from clweave.hls.limits import MAX_COMPUTE_UNITS, MAX_LANES
 
 _HOST_SIZED = frozenset(("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
 
@@ -42,11 +43,47 @@ def describe(cx: Context, function: Function) -> Kernel:
     if attribute := function.attributes.get("reqd_work_group_size"):
         x, y, z = declarators.attribute_numbers(cx, attribute, 3)
         required = (x, y, z)
-    if attribute := function.attributes.get("max_work_group_size"):
+    attributes = function.attributes
+    limit = cx.heed(attributes, "xcl_max_work_group_size")
+    if attribute := attributes.get("max_work_group_size") or limit:
         largest = math.prod(declarators.attribute_numbers(cx, attribute, 1, 3))
         if required and math.prod(required) > largest:
             cx.fail("reqd_work_group_size is larger than max_work_group_size", attribute)
-    return Kernel(function.name, tuple(arguments), (), function.location, required, largest)
+    kernel = Kernel(function.name, tuple(arguments), (), function.location, required, largest)
+    if attribute := cx.heed(attributes, "max_global_work_dim"):
+        kernel = _limit_dimensions(cx, kernel, attribute)
+    if attribute := cx.heed(attributes, "num_simd_work_items"):
+        kernel = replace(kernel, lanes=_lanes(cx, kernel, attribute))
+    if attribute := cx.heed(attributes, "num_compute_units"):
+        count = math.prod(declarators.attribute_numbers(cx, attribute, 1, 2, 3))
+        if count > MAX_COMPUTE_UNITS:
+            message = f"{count} compute units are lowered to the limit of {MAX_COMPUTE_UNITS}"
+            cx.remark("warning", message, attribute)
+        kernel = replace(kernel, compute_units=min(count, MAX_COMPUTE_UNITS))
+    return kernel
+
+
+def _limit_dimensions(cx: Context, kernel: Kernel, attribute: Attribute) -> Kernel:
+    what = "the argument of 'max_global_work_dim'"
+    counts = [expressions.integer_constant(cx, node, what) for node in attribute.arguments]
+    if len(counts) != 1 or not 0 <= counts[0] <= 3:
+        cx.fail("'max_global_work_dim' takes one number from 0 to 3", attribute)
+    (count,), required = counts, kernel.reqd_work_group_size
+    if required and math.prod(required[count:]) > 1:
+        cx.fail(f"a work-group of {required} needs more than {count} dimensions", attribute)
+    required = required if count else (1, 1, 1)
+    return replace(kernel, max_global_work_dim=count, reqd_work_group_size=required)
+
+
+def _lanes(cx: Context, kernel: Kernel, attribute: Attribute) -> int:
+    (asked,) = declarators.attribute_numbers(cx, attribute, 1)
+    lanes = min(1 << asked.bit_length() - 1, MAX_LANES)
+    reason = f"lanes come in powers of two up to {MAX_LANES}"
+    if kernel.reqd_work_group_size and (width := kernel.reqd_work_group_size[0]) % lanes:
+        lanes, reason = math.gcd(lanes, width), f"they must divide the group's width of {width}"
+    if lanes != asked:
+        cx.remark("warning", f"{asked} lanes are lowered to {lanes}: {reason}", attribute)
+    return lanes
 
 
 def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
@@ -63,9 +100,10 @@ def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
         arguments.append(Operand(parameter.type, tuple(values)))
     cx.locate(function.location)
     functions.call(cx, arguments, function)
-    return replace(
-        kernel, body=cx.builder.finish(), double_literals=frozenset(unit.double_literals)
-    )
+    literals = frozenset(unit.double_literals)
+    kernel = replace(kernel, body=cx.builder.finish(), double_literals=literals)
+    loop_hints.withdraw_ambiguous_promises(cx, kernel)
+    return kernel
 
 
 def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:

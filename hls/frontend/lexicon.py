@@ -15,6 +15,14 @@ from pycparser import c_lexer
 
 from clweave.hls.diagnostics import CompileError, Diagnostic, Location
 from clweave.hls.frontend.tokens import Budget, Token, tokenize_fragment
+from clweave.hls.frontend.vendors import (
+    ON_KERNELS,
+    ON_LOOPS,
+    ON_VARIABLES,
+    UNROLL,
+    WHY_IDLE,
+    misplaced,
+)
 
 
 @dataclass(slots=True)
@@ -35,7 +43,6 @@ class Annotation(NamedTuple):
 
 
 ACCESS_QUALIFIERS = ("read_only", "write_only", "read_write")
-UNROLL = "opencl_unroll_hint"
 
 _C99_KEYWORDS = (
     "auto break case char const continue default do double else enum extern float for goto if "
@@ -68,7 +75,7 @@ _PUNCTUATORS = {token.literal: token.tok_type for token in c_lexer._fixed_tokens
 # Literals are read later, so pycparser only needs to know that these are constants.
 _LITERALS = {"number": "INT_CONST_DEC", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 
-_MEANINGFUL = frozenset(("aligned", "packed", "overloadable", "ext_vector_type", UNROLL)) | {
+_MEANINGFUL = frozenset(("aligned", "packed", "overloadable", "ext_vector_type")) | {
     "reqd_work_group_size",
     "max_work_group_size",
     "local_mem_size",
@@ -112,12 +119,22 @@ class Lexicon:
         filed = self.annotations.setdefault(len(self.lexemes), [])
         filed.append(Annotation(name, arguments, location))
 
+    def _note_idle(self, name: str, location: Location) -> None:
+        message = f"'{name}' has no effect: {WHY_IDLE[name]}"
+        self.diagnostics.append(Diagnostic("note", location, message))
+
     def _add_pragma(self, token: Token) -> None:
         text, location = token.text.strip(), token.location
         word = re.split(r"\W", text)[0]
         if word in ("unroll", "nounroll"):
             factor = text.removeprefix(word) if word == "unroll" else "1"
             self._annotate(UNROLL, tokenize_fragment(factor, location, Budget()), location)
+        elif word.lower() in ("ii", "ivdep"):
+            # Commas make a list of expressions of the clauses.
+            rest = re.sub(r"\)\s*(?=(array|safelen)\b)", "), ", text.removeprefix(word))
+            self._annotate(word.lower(), tokenize_fragment(rest, location, Budget()), location)
+        elif word in WHY_IDLE:
+            self._note_idle(word, location)
         elif word == "pack":
             raise CompileError.at(
                 location, "#pragma pack is not supported; use __attribute__((packed))"
@@ -145,8 +162,14 @@ class Lexicon:
 
     def _add_attribute(self, token: Token, arguments: Sequence[Token]) -> None:
         name = token.text.strip("_")
-        if name in _MEANINGFUL:
+        if name in _MEANINGFUL or name in ON_LOOPS:
             self._annotate(name, arguments, token.location)
+        elif name in ON_VARIABLES or name in ON_KERNELS:
+            self._annotate(name, arguments, token.location)
+            # Whatever heeds the attribute withdraws this.
+            self.diagnostics.append(misplaced(name, token.location))
+        elif name in WHY_IDLE:
+            self._note_idle(name, token.location)
         elif name in _REFUSED:
             raise CompileError.at(token.location, f"the attribute '{name}' is not supported")
         # Hosts and this device are both little-endian, so `endian` changes nothing either.

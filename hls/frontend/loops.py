@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import expressions, statements
+from clweave.hls.frontend import expressions, loop_hints, statements
 from clweave.hls.frontend.context import Context
-from clweave.hls.frontend.symbols import Attribute, Node
+from clweave.hls.frontend.symbols import Node
 from clweave.hls.ir.nodes import TRUE, Const, LoopHints, Op
 
 _DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
@@ -20,9 +20,11 @@ _FLOAT_ARITHMETIC = frozenset(("fadd", "fsub", "fmul", "fdiv", "fsqrt", "fma"))
 
 
 def lower_loop(cx: Context, node: Node) -> None:
-    unroll = None
+    attributes, outer = [], cx.in_pipeline
     if isinstance(node, c_ast.AttributedStatement):
-        unroll, node = _unroll_factor(cx, node.attributes[-1]), node.stmt
+        attributes, node = node.attributes, node.stmt
+    hints = loop_hints.read(cx, attributes)
+    cx.in_pipeline |= any(attribute.name == "xcl_pipeline_loop" for attribute in attributes)
     with cx.block_scope():
         if isinstance(node, c_ast.For) and node.init is not None:
             declares = isinstance(node.init, c_ast.DeclList)
@@ -30,18 +32,19 @@ def lower_loop(cx: Context, node: Node) -> None:
         if _runs_once(node):
             _lower_body(cx, node)
         else:
-            _lower_iterations(cx, node, unroll)
+            _lower_iterations(cx, node, hints)
         cx.locate(node.coord)
         cx.paths.arrive((node, "break"))
+    cx.in_pipeline = outer
 
 
-def _lower_iterations(cx: Context, node: Node, unroll: int | None) -> None:
+def _lower_iterations(cx: Context, node: Node, hints: LoopHints) -> None:
     tests_first = not isinstance(node, c_ast.DoWhile)
     rotated = tests_first and _is_cheap(cx, node)
     if rotated:
         _leave_unless_condition(cx, node)
     cx.locate(node.coord)
-    with cx.paths.loop(node, LoopHints(unroll)):
+    with cx.paths.loop(node, hints):
         if tests_first and not rotated:
             _leave_unless_condition(cx, node)
         _lower_body(cx, node)
@@ -92,14 +95,3 @@ def _is_cheap(cx: Context, node: Node) -> bool:
 def _is_costly(op: Op) -> bool:
     divides = op.opcode in _DIVISIONS and not isinstance(op.args[1], Const)
     return divides or op.opcode in _FLOAT_ARITHMETIC
-
-
-def _unroll_factor(cx: Context, attribute: Attribute) -> int:
-    """0 asks for complete unrolling."""
-    if not attribute.arguments:
-        return 0
-    factor = expressions.integer_constant(cx, attribute.arguments[0], "the unroll factor")
-    if factor < 0 or len(attribute.arguments) > 1:
-        cx.fail("the unroll factor must be one positive number", attribute)
-    # Clang reads `#pragma unroll 0` as "do not unroll".
-    return factor or 1

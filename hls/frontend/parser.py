@@ -15,10 +15,11 @@ from pycparser import c_ast, c_parser
 
 from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
 from clweave.hls.frontend.context import suggestion
-from clweave.hls.frontend.lexicon import UNROLL, Lexeme, Lexicon
+from clweave.hls.frontend.lexicon import Lexeme, Lexicon
 from clweave.hls.frontend.symbols import Attribute, Node
 from clweave.hls.frontend.tokens import Token
 from clweave.hls.frontend.unsupported import explain_unsupported
+from clweave.hls.frontend.vendors import ON_LOOPS, misplaced
 
 # In the parser's scopes, marks a typedef name that can start a vector literal.
 VECTOR = "vector"
@@ -67,10 +68,7 @@ class _Parser(c_parser.CParser):
             nodes += self._recovering(self._parse_external_declaration)
         if all(each.severity != "error" for each in self._lexicon.diagnostics):
             for unclaimed in self._lexicon.annotations.values():
-                for name, _, location in unclaimed:
-                    reason = "no loop follows" if name == UNROLL else "it means nothing here"
-                    what = "the request to unroll" if name == UNROLL else f"the attribute '{name}'"
-                    self._lexicon.warn(location, f"{what} is ignored: {reason}")
+                self._lexicon.diagnostics += (misplaced(a.name, a.location) for a in unclaimed)
         return nodes
 
     def _feed(self, lexemes: list[Lexeme]) -> None:
@@ -150,7 +148,7 @@ class _Parser(c_parser.CParser):
         claimed, filed = [], self._lexicon.annotations
         for position in range(start, end + 1) if filed else ():
             for annotation in list(filed.get(position, ())):
-                if (annotation.name == UNROLL) == for_loop:
+                if (annotation.name in ON_LOOPS) == for_loop:
                     filed[position].remove(annotation)
                     arguments = self._parse_attribute_arguments(annotation.arguments)
                     claimed.append(Attribute(annotation.name, arguments, annotation.location))
@@ -267,7 +265,10 @@ class _Parser(c_parser.CParser):
         return super()._parse_block_item()
 
     def _parse_iteration_statement(self) -> Node:
-        attributes = self._claim(self._mark(), self._mark(), for_loop=True)
+        start = self._mark()
+        while [each.type for each in self._lexemes[max(start - 2, 0) : start]] == ["ID", "COLON"]:
+            start -= 2
+        attributes = self._claim(start, self._mark(), for_loop=True)
         loop = super()._parse_iteration_statement()
         return c_ast.AttributedStatement(attributes, loop, loop.coord) if attributes else loop
 

@@ -44,6 +44,7 @@ class Variable:
     constant: Operand | None = None
     external: bool = False
     deferred: Scope | None = None
+    attributes: dict[str, Attribute] = field(default_factory=dict)
 
 
 class Parameter(NamedTuple):

@@ -20,6 +20,7 @@ from clweave.hls.frontend.symbols import Function, Node, Scope
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.relaxed_math import relax_math
+from clweave.hls.passes.sums import reorder_sums
 
 # Parsing and lowering recurse for each `else if` and each term of a sum. Calls between Python
 # functions take no C stack, so a high limit is safe.
@@ -52,8 +53,11 @@ def translate(
         signatures = _check(Context(unit, scope), nodes)
         _stop_on_errors(unit)
         lowered = {f.name: kernels.lower(unit, f, kernel) for f, kernel in signatures.items()}
+    if options.unsafe_math_optimizations:
+        lowered = {name: reorder_sums(kernel) for name, kernel in lowered.items()}
     lowered = {name: relax_math(kernel, options) for name, kernel in lowered.items()}
-    warnings = options.filter_warnings(_in_order(unit.diagnostics))
+    standing = [each for each in unit.diagnostics if each not in unit.withdrawn]
+    warnings = options.filter_warnings(_in_order(standing))
     return Translation(lowered, warnings, preprocessed.files)
 
 

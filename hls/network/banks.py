@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from clweave.hls.network.ram import Ram
 
+# The most banks that the source may ask for.
+MAX_BANKS = 64
+
 
 def single_bits(mask: int) -> list[int]:
     """The powers of two that add up to `mask`, lowest first."""
@@ -91,13 +94,27 @@ def write_bankings(ram: Ram) -> Iterator[tuple[Bank, ...]]:
     def indivisible(bank: Bank) -> int:
         return _atomic_size(ram, bank) or 1
 
-    return _refine(ram, _fit_atomics(ram, make_bank(ram, Region(), writers)), indivisible)
+    banks = _fit_atomics(ram, make_bank(ram, Region(), writers))
+    return _refine(ram, _as_asked(ram, banks, indivisible), indivisible)
 
 
 def read_bankings(ram: Ram) -> Iterator[tuple[Bank, ...]]:
     """Ever finer ways to bank the loads. No load is ever spread over two banks."""
     loads = [index for index, port in enumerate(ram.ports) if port.kind == "load"]
-    return _refine(ram, [make_bank(ram, Region(), loads)], lambda bank: bank.size)
+    whole = [make_bank(ram, Region(), loads)]
+    asked = _as_asked(ram, whole, lambda bank: bank.size)
+    if asked != whole:
+        # A replica for each load is faster than any banks, if there is room for that.
+        yield tuple(whole)
+    yield from _refine(ram, asked, lambda bank: bank.size)
+
+
+def _as_asked(ram: Ram, banks: list[Bank], indivisible: Callable[[Bank], int]) -> list[Bank]:
+    return [
+        make_bank(ram, region, bank.ports)
+        for bank in banks
+        for region in bank.region.split(ram.bank_bits & ram.size - 1 & -indivisible(bank))
+    ]
 
 
 def replicate(ram: Ram, banks: Iterable[Bank], sharers: int) -> tuple[Bank, ...]:

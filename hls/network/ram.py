@@ -8,11 +8,11 @@ a replica overlap there is a block: a memory with one write port and one read po
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from clweave.hls.ir.nodes import AtomicKind
+from clweave.hls.ir.nodes import ArrayHints, AtomicKind
 from clweave.hls.network.banks import (
     Bank,
     Region,
@@ -58,7 +58,7 @@ class RamPort:
             raise ValueError(f"a port's size is a power of two up to {MAX_ACCESS}, not {self.size}")
         if (self.kind == "atomic") != (self.atomic is not None):
             raise ValueError(f"a port of kind {self.kind} cannot have atomic={self.atomic}")
-        if self.atomic and self.size not in (4, 8):
+        if self.atomic and self.size not in ((1, 2, 4, 8) if self.atomic == "xchg" else (4, 8)):
             raise ValueError(f"an atomic has 4 or 8 bytes, not {self.size}")
 
 
@@ -67,11 +67,13 @@ class Ram:
     """One array with all its copies: `size` bytes, a power of two.
 
     Loads share replicas where one each would take more than `bram_budget` 18-kbit blocks.
+    There are at least the banks that `hints` ask for.
     """
 
     size: int
     ports: tuple[RamPort, ...]
     bram_budget: int = 48
+    hints: ArrayHints = field(default_factory=ArrayHints)
 
     def __post_init__(self) -> None:
         if self.size.bit_count() != 1 or self.size < 0:
@@ -83,6 +85,11 @@ class Ram:
     @property
     def address_bits(self) -> int:
         return self.size.bit_length() - 1
+
+    @property
+    def bank_bits(self) -> int:
+        """The mask of the address bits that the source wants to choose a bank."""
+        return ((self.hints.banks or 1) - 1) * (self.hints.bank_width or 1)
 
     @cached_property
     def lane_size(self) -> int:
@@ -306,7 +313,7 @@ def _plan_loads(ram: Ram, write_banks: tuple[Bank, ...], allowance: float) -> Ra
                 break
         if not plans and not plan.shares_replicas:
             return plan
-        if plans and plan.luts > plans[0].luts + allowance:
+        if len(plans) > bool(ram.bank_bits) and plan.luts > plans[0].luts + allowance:
             break
         plans.append(plan)
     # An array that is itself over the budget still gets its one replica.

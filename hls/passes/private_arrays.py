@@ -25,7 +25,7 @@ from clweave.hls.passes.pieces import concatenate, cut
 from clweave.hls.passes.rewriter import Rewriter
 
 
-class _Cell(NamedTuple):
+class Cell(NamedTuple):
     """Bytes of a variable that are always read and written together."""
 
     storage: Storage
@@ -34,15 +34,15 @@ class _Cell(NamedTuple):
 
 
 # The cells of each element of an access.
-_Layout = dict[Op, list[list[_Cell]]]
+Layout = dict[Op, list[list[Cell]]]
 
 
 def promote_private_arrays(kernel: Kernel) -> Kernel:
-    layout = _lay_out(kernel)
+    layout = lay_out(kernel)
     return _Promoter(kernel, layout).run() if layout else kernel
 
 
-def _constant_offset(pointer: Value) -> int | None:
+def constant_offset(pointer: Value) -> int | None:
     offset = 0
     while step := producer(pointer, "offset", "bitcast"):
         if step.opcode == "offset":
@@ -53,7 +53,8 @@ def _constant_offset(pointer: Value) -> int | None:
     return offset if producer(pointer, "address") else None
 
 
-def _lay_out(kernel: Kernel) -> _Layout:
+def lay_out(kernel: Kernel, *, despite_hints: bool = False) -> Layout:
+    """The cells behind each access to a variable that can be in registers."""
     if not any(op.opcode == "address" and op.attr.space is Space.PRIVATE for op in kernel.body):
         return {}
     users: dict[Storage, list[Op]] = defaultdict(list)
@@ -61,15 +62,17 @@ def _lay_out(kernel: Kernel) -> _Layout:
         for buffer in buffers:
             if isinstance(buffer, Storage) and buffer.space is Space.PRIVATE:
                 users[buffer].append(op)
-    layout: _Layout = {}
+    layout: Layout = {}
     for storage, ops in users.items():
-        starts = {op: at for op in ops if (at := _constant_offset(op.args[1])) is not None}
+        if storage.hints.in_registers is False and not despite_hints:
+            continue
+        starts = {op: at for op in ops if (at := constant_offset(op.args[1])) is not None}
         if len(starts) == len(ops) and all(op.opcode != "atomic" for op in ops):
             layout |= _lay_out_cells(storage, starts)
     return layout
 
 
-def _lay_out_cells(storage: Storage, starts: dict[Op, int]) -> _Layout:
+def _lay_out_cells(storage: Storage, starts: dict[Op, int]) -> Layout:
     edges: dict[Op, list[int]] = {}
     types: dict[tuple[int, int], Type] = {}
     for op, start in starts.items():
@@ -79,18 +82,18 @@ def _lay_out_cells(storage: Storage, starts: dict[Op, int]) -> _Layout:
             types.setdefault(span, value.type)
     cuts = set().union(*edges.values())
 
-    def cells(start: int, stop: int) -> list[_Cell]:
+    def cells(start: int, stop: int) -> list[Cell]:
         spans = itertools.pairwise(at for at in range(start, stop + 1) if at in cuts)
-        return [_Cell(storage, a, types.get((a, b), Int(8 * (b - a)))) for a, b in spans]
+        return [Cell(storage, a, types.get((a, b), Int(8 * (b - a)))) for a, b in spans]
 
     return {op: [cells(*span) for span in itertools.pairwise(edges[op])] for op in starts}
 
 
 class _Promoter(Rewriter):
-    def __init__(self, kernel: Kernel, layout: _Layout) -> None:
+    def __init__(self, kernel: Kernel, layout: Layout) -> None:
         super().__init__(kernel)
         self._layout = layout
-        self._contents: dict[_Cell, Value] = {}
+        self._contents: dict[Cell, Value] = {}
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if isinstance(op, Loop):
@@ -109,19 +112,19 @@ class _Promoter(Rewriter):
                 self._write(cell, predicate, piece)
         return ()
 
-    def _current(self, cell: _Cell) -> Value:
+    def _current(self, cell: Cell) -> Value:
         if cell in self._contents:
             return self._contents[cell]
         initial = (cell.storage.contents or b"")[cell.offset :][: cell.type.width // 8]
         return Const(cell.type, int.from_bytes(initial, "little"))
 
-    def _read(self, cell: _Cell, predicate: Value) -> Value:
+    def _read(self, cell: Cell, predicate: Value) -> Value:
         value = self._current(cell)
         while (choice := producer(value, "select")) and implies(predicate, choice.args[0]):
             value = choice.args[1]
         return value
 
-    def _write(self, cell: _Cell, predicate: Value, value: Value) -> None:
+    def _write(self, cell: Cell, predicate: Value, value: Value) -> None:
         self._contents[cell] = self.b.emit("select", predicate, value, self._current(cell))
 
     def _loop(self, loop: Loop) -> Sequence[Value]:

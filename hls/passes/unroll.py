@@ -2,19 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from clweave.hls.analysis.provenance import find_buffers
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.ir.nodes import FALSE, TRUE, Const, Kernel, Loop, Op, Value, holds_barrier, walk
+from clweave.hls.ir.nodes import (
+    FALSE,
+    TRUE,
+    Buffer,
+    Const,
+    Kernel,
+    Loop,
+    Op,
+    Storage,
+    Value,
+    access_size,
+    holds_barrier,
+    payload,
+    producer,
+    walk,
+)
 from clweave.hls.ir.operations import ACCESSES, PURE, Signature
 from clweave.hls.ir.types import Float, Pointer, Space
 from clweave.hls.network.units import UNIT_OPCODES, unit_cost
+from clweave.hls.passes.private_arrays import constant_offset
 from clweave.hls.passes.rewriter import Rewriter
 
 MAX_UNROLLED_OPERATIONS = 50_000
-MAX_UNROLLED_TRIPS = 4096
+MAX_UNROLLED_ACCESSES = 1024
+MAX_UNROLLED_TRIPS = 16_384
+# Shifting or clearing a private array leaves no logic behind, and so counts for less.
+_MOVES_PER_OPERATION = 5
 
 
 class _Allowance(NamedTuple):
@@ -43,12 +64,38 @@ def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
     return [Diagnostic("warning", place, message) for place in dict.fromkeys(places)]
 
 
+def refuse_crowded_arrays(kernel: Kernel) -> None:
+    """An array that unrolling has not brought into registers needs a port for each load."""
+    loads = [op for op in walk(kernel.body) if op.opcode == "load" and _is_private(op)]
+    if len(loads) <= MAX_UNROLLED_ACCESSES:
+        return
+    reached = find_buffers(kernel)
+    for array, count in Counter(b for op in loads for b in reached[op]).items():
+        if count > MAX_UNROLLED_ACCESSES:
+            users = (op for op, buffers in reached.items() if array in buffers)
+            cause = next((op for op in users if constant_offset(op.args[1]) is None), None)
+            why = "this index is not a constant" if cause else "its attributes ask for that"
+            raise CompileError.at(
+                (cause or array).location,
+                f"'{array.name}' stays in RAM because {why}, but unrolling gives it {count:,} "
+                f"loads, more than the limit of {MAX_UNROLLED_ACCESSES:,}",
+            )
+
+
 class _Unroller(Rewriter):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__(kernel)
+        self._clearing = _clearing_loops(kernel)
+        self._uncounted: set[Hashable] = set()
+        # Operations and accesses to shared memory that have been copied so far.
+        self._operations, self._accesses = 0.0, 0
+
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, Loop) or self.guarded(self[op.predicate]) == FALSE:
             return self.copy(op)
         asked = op.attr.unroll is not None and op.attr.unroll != 1
-        trips, exact = self._count_trips(op, MAX_UNROLLED_TRIPS if asked else _most_trips(op))
+        limit = MAX_UNROLLED_TRIPS if asked or op in self._clearing else _most_trips(op)
+        trips, exact = self._count_trips(op, limit)
         if trips and (op.attr.unroll == 0 or trips <= (op.attr.unroll or 1) or not asked):
             return self._flatten(op, trips)
         if not op.attr.unroll or op.attr.unroll == 1:
@@ -60,6 +107,11 @@ class _Unroller(Rewriter):
         whether it always makes them all."""
         control, values, exact = _control_slice(loop), self.all(loop.inits), True
         known = set(loop.captures).union(loop.carried, *(op.results for op in control))
+        # Each copy of an inner loop would otherwise be counted to the limit anew.
+        given = (*values, *self.all(loop.captures))
+        pattern = loop, *(isinstance(value, Const) for value in given)
+        if limit == MAX_UNROLLED_TRIPS and pattern in self._uncounted:
+            return 0, False
         for trips in range(1, limit + 1):
             self.bind(loop.carried, values)
             for op in control:
@@ -72,6 +124,7 @@ class _Unroller(Rewriter):
                 self[value] if isinstance(value, Const) or value in known else old
                 for value, old in zip(loop.nexts, values, strict=True)
             ]
+        self._uncounted.add(pattern)
         return 0, False
 
     def _flatten(self, loop: Loop, trips: int) -> list[Value]:
@@ -93,13 +146,9 @@ class _Unroller(Rewriter):
         self, loop: Loop, values: list[Value], count: int, whole: bool
     ) -> tuple[Value, list[Value], list[Value]]:
         """Copy the body `count` times. With `whole`, only the last copy can be the last to run."""
-        size = count * sum(1 for _ in walk(loop.body))
-        if size > MAX_UNROLLED_OPERATIONS:
-            raise CompileError.at(
-                loop.location,
-                f"unrolling this loop {count} times gives {size:,} operations, more than the "
-                f"limit of {MAX_UNROLLED_OPERATIONS:,}; ask for a smaller factor",
-            )
+        ops, start = list(walk(loop.body)), (self._operations, self._accesses)
+        size = len(ops) / (_MOVES_PER_OPERATION if _only_moves(loop) else 1)
+        accesses = sum(op.opcode in ACCESSES and _needs_port(op) for op in ops)
         guard = self.guard
         running: Value = TRUE
         exits: list[Value] = []
@@ -107,6 +156,8 @@ class _Unroller(Rewriter):
             self.guard = self.b.emit("and", guard, running)
             self.bind(loop.carried, values)
             self.rewrite_body(loop.body)
+            self._operations, self._accesses = self._operations + size, self._accesses + accesses
+            self._check_size(loop, count, start, count / (index + 1))
             self.b.location = loop.location
             now = self.all(loop.exits)
             pairs = zip(now, exits or now, strict=True)
@@ -115,6 +166,63 @@ class _Unroller(Rewriter):
                 running = self.b.emit("and", running, self[loop.again])
             values = self.all(loop.nexts)
         return running, values, exits
+
+    def _check_size(self, loop: Loop, count: int, start: tuple[float, int], scale: float) -> None:
+        """Judge the whole from the copies so far, which hold their unrolled inner loops."""
+        for what, made, limit in (
+            ("operations", self._operations - start[0], MAX_UNROLLED_OPERATIONS),
+            ("memory accesses", self._accesses - start[1], MAX_UNROLLED_ACCESSES),
+        ):
+            if made * scale > limit:
+                raise CompileError.at(
+                    loop.location,
+                    f"unrolling this loop {count} times gives about {made * scale:,.0f} {what}, "
+                    f"more than the limit of {limit:,}; ask for a smaller factor",
+                )
+
+
+def _only_moves(loop: Loop) -> bool:
+    """Whether all that a loop does is to copy or clear private memory."""
+    effects = [op for op in walk(loop.body) if op.opcode not in PURE and not isinstance(op, Loop)]
+    stored = (value for op in effects if op.opcode == "store" for value in payload(op))
+    return (
+        any(op.opcode == "store" for op in effects)
+        and all(map(_is_private, effects))
+        and all(isinstance(value, Const) or producer(value, "load") for value in stored)
+    )
+
+
+def _clearing_loops(kernel: Kernel) -> set[Op]:
+    """The loops that alone keep a long array, such as a shift register, out of registers."""
+    loops = [op for op in walk(kernel.body) if isinstance(op, Loop) and op.attr.unroll is None]
+    movers = {
+        loop: stores
+        for loop in loops
+        if _only_moves(loop)
+        for stores in [[op for op in walk(loop.body) if op.opcode in ACCESSES]]
+        if all(op.opcode == "store" for op in stores)
+    }
+    if not movers:
+        return set()
+    reached, clearing = find_buffers(kernel), {op for ops in movers.values() for op in ops}
+    others: dict[Buffer, list[int | None]] = defaultdict(list)
+    for op in (op for op in reached if op not in clearing):
+        for buffer in reached[op]:
+            others[buffer].append(constant_offset(op.args[1]))
+
+    def is_spelt_out(buffer: Buffer, size: int) -> bool:
+        offsets = set(others[buffer])
+        return (
+            isinstance(buffer, Storage)
+            and None not in offsets
+            and 2 * len(offsets) * size > buffer.size
+        )
+
+    return {
+        loop
+        for loop, stores in movers.items()
+        if all(is_spelt_out(b, access_size(op)) for op in stores for b in reached[op])
+    }
 
 
 def _control_slice(loop: Loop) -> list[Op]:
@@ -137,6 +245,7 @@ def _most_trips(loop: Loop) -> int:
     """The longest loop of this body that is unrolled without being asked."""
     if (
         loop.attr.unroll == 1
+        or (loop.attr.ii or 1) > 1
         or holds_barrier(loop)
         or any(isinstance(op, Loop) for op in loop.body)
     ):
@@ -148,6 +257,10 @@ def _most_trips(loop: Loop) -> int:
 
 def _is_private(op: Op) -> bool:
     return op.opcode in ACCESSES and op.args[1].type == Pointer(Space.PRIVATE)
+
+
+def _needs_port(op: Op) -> bool:
+    return op.args[1].type not in (Pointer(Space.PRIVATE), Pointer(Space.CONSTANT))
 
 
 def _weight(op: Op) -> int:

@@ -27,7 +27,7 @@ def _query(name: str, cx: Context, arguments: list[Operand]) -> Operand:
     opcode, beyond = _QUERIES[name]
     dimension, builder = conversions.implicit(cx, arguments[0], UINT).value, cx.builder
     value: Value = Const(I32, beyond)
-    for axis in (2, 1, 0):
+    for axis in reversed(range(cx.kernel.max_global_work_dim if cx.kernel else 3)):
         chosen = builder.emit("eq", dimension, Const(I32, axis))
         if not isinstance(chosen, Const) or chosen.bits:
             value = builder.emit("select", chosen, builder.source(opcode, I32, axis), value)

@@ -54,3 +54,15 @@ def test_a_request_that_cannot_be_met_gets_a_warning():
 def test_too_much_unrolling_is_refused_with_its_line():
     with pytest.raises(CompileError, match=r"test.cl:4:\d+: error: unrolling this loop 100000"):
         network_of(source("#pragma unroll 100000", "int k = 0; k < n; k++"))
+
+
+@pytest.mark.parametrize(
+    ("body", "what"),
+    [
+        ('_Pragma("unroll") for (int j = 0; j < 300; j++) total = total * k + j;', "operations"),
+        ("total += a[k * n];", "memory accesses"),
+    ],
+)
+def test_the_limits_count_inner_loops_and_accesses(body, what):
+    with pytest.raises(CompileError, match=rf"test.cl:4:\d+: error: .* 2000 times .* {what}"):
+        network_of(source("#pragma unroll", "int k = 0; k < 2000; k++", body))
