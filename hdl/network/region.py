@@ -14,13 +14,14 @@ from clweave.hdl.fifo import Fifo
 from clweave.hdl.library import Library
 from clweave.hdl.network.barrier import Barrier
 from clweave.hdl.network.cluster import Pipeline
+from clweave.hdl.network.gather import Gather
 from clweave.hdl.network.header import BackEdge, Header
 from clweave.hdl.network.reorder import ReorderBuffer
 from clweave.hdl.network.statics import Statics
 from clweave.hls.ir.nodes import Op, Value
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.network import model
-from clweave.hls.network.model import Channel, LoopUnit, Region, Unit
+from clweave.hls.network.model import Channel, LoopUnit, Region, SharedPort, Unit
 
 
 @dataclass
@@ -71,13 +72,22 @@ class RegionHardware(Elaboratable):
             for number, unit in enumerate(step.units):
                 name = f"{unit.op.opcode}{index}_{number}_line{unit.op.location.line}"
                 requests = around.fifo(m, f"{name}_requests", unit.request)
-                self.pipelines[index].write(requests, unit.request.values)
+                if isinstance(unit, SharedPort):
+                    self.pipelines[index].write_words(requests, unit.requests)
+                else:
+                    self.pipelines[index].write(requests, unit.request.values)
                 answers = self._unit(m, name, unit, requests.output)
                 if unit.answers:
                     fifo = around.fifo(m, f"{name}_answers", unit.answers)
                     _forward(m, answers, fifo.input)
                     answers = fifo.output
-                self.pipelines[index + 1].read(answers, unit.op.results)
+                if isinstance(unit, SharedPort):
+                    width = sum(value.type.width for value in unit.op.results)
+                    gather = around.add(m, f"{name}_gather", Gather, width, len(unit.ops))
+                    _forward(m, answers, gather.input)
+                    self.pipelines[index + 1].read_words(gather, unit.responses)
+                else:
+                    self.pipelines[index + 1].read(answers, unit.op.results)
         return m
 
     def _unit(self, m: Module, name: str, unit: Unit, requests: Any) -> Any:
@@ -88,7 +98,7 @@ class RegionHardware(Elaboratable):
             return loop.answers
         operands = [self._operand(unit.request, requests, arg) for arg in op.args if arg.type.width]
         if op.opcode in ACCESSES:
-            port = around.ports[op]
+            port = around.ports[unit.ops[0]]
             payload, (enable, address, *data) = port.request.payload, operands
             if op.attr.parts > 1:
                 enable = Mux(enable, data.pop(0), 0)

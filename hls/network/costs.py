@@ -19,6 +19,8 @@ SMALL_TABLE = 64
 LONG_DELAY = 10
 # The attribute of a `receive` in a loop of one thread.
 IN_REGISTER = "register"
+# For each bit of each input of a multiplexer.
+MUX_LUTS = 0.67
 
 _WIRES = frozenset(("zext", "sext", "trunc", "bitcast", "join", "fneg", "fabs"))
 _WIRES_WITH_CONSTANT = frozenset(("shl", "lshr", "ashr", "and", "or", "xor"))
@@ -34,6 +36,17 @@ class Cost(NamedTuple):
     ffs: int = 0
     dsps: int = 0
     brams: int = 0
+
+
+def weight(part: Cost) -> float:
+    """An area as one number, in LUTs. Each other part counts for a half or less of its share of
+    the chip, since LUTs usually run out first."""
+    return part.luts + 0.3 * part.ffs + 250 * part.dsps + 200 * part.brams
+
+
+def multiplexer_delay(inputs: int) -> float:
+    """A LUT chooses between two inputs, and each further one joins four such."""
+    return 0.5 + LUT * (1 + ((inputs - 1).bit_length() // 2))
 
 
 def logic_budget(target: Target) -> float:
@@ -52,6 +65,8 @@ def cost(op: Op) -> Cost:
     if op.opcode in UNIT_OPCODES:
         unit = unit_cost(Signature.of(op))
         return Cost(unit.setup, unit.luts, unit.latency, unit.ffs, unit.dsps)
+    if op.opcode in ("request", "response"):
+        return Cost(FIFO_WRITE if op.args else FIFO_READ)
     if op.opcode in ("receive", "send", "decide"):
         # A back edge's data goes straight into RAM. Its counters hang on `decide`.
         read = UNIT_OUTPUT if op.attr == IN_REGISTER else FIFO_READ

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
-from clweave.hls.ir.nodes import Op, Value
+from clweave.hls.ir.nodes import Const, Value
 from clweave.hls.ir.operations import PURE
 from clweave.hls.manifest import Area
-from clweave.hls.network.costs import LONG_DELAY, Cost, block_rams, cost
-from clweave.hls.network.model import Cluster, Design, LoopUnit, Region
+from clweave.hls.network.costs import LONG_DELAY, MUX_LUTS, Cost, block_rams, cost
+from clweave.hls.network.interlocks import interlock_cost
+from clweave.hls.network.model import Cluster, Design, LoopUnit, Region, SharedPort
 from clweave.hls.network.ports import unit_area
-from clweave.hls.network.queues import LEAST_DEPTH, SHALLOW_DEPTH
+from clweave.hls.network.queues import LEAST_DEPTH, SHALLOW_DEPTH, depth_for
 from clweave.hls.network.ram import plan_ram
+from clweave.hls.network.routes import Output, Routes, Source
 
 # The control registers, the dispatcher and the AXI master.
 _SHELL = Cost(0, luts=1100, ffs=1300)
@@ -43,9 +49,14 @@ def _region(region: Region) -> Iterator[Cost]:
     for bypass in region.bypasses:
         yield _fifo(bypass.depth, bypass.width)
     for step in region.steps:
-        yield from _cluster(step.cluster)
+        yield from cluster_costs(step.cluster)
         for unit in step.units:
             yield from (_fifo(c.depth, c.width) for c in (unit.request, unit.answers) if c)
+            if unit.op.opcode == "load" and unit.op.attr.gate:
+                yield interlock_cost(unit.op)
+            if isinstance(unit, SharedPort):
+                yield _fifo(LEAST_DEPTH, 0)
+                yield _fifo(depth_for(len(unit.ops)), sum(v.type.width for v in unit.op.results))
             if isinstance(unit, LoopUnit):
                 yield Cost(0, _LOOP_CONTROL_LUTS)
                 yield _fifo(unit.slots or unit.exit.depth, unit.exit.width)
@@ -55,19 +66,37 @@ def _region(region: Region) -> Iterator[Cost]:
                 yield from _region(unit.body)
 
 
-def _cluster(cluster: Cluster) -> Iterator[Cost]:
-    born: dict[Value, int] = dict.fromkeys(cluster.inputs, 0)
-    last_use: dict[Value, int] = {}
-    end = Op("exit", cluster.outputs, ())
-    for op in (*cluster.ops, end):
-        stage = cluster.stages.get(op, cluster.latency)
-        last_use.update((arg, max(stage, last_use.get(arg, 0))) for arg in op.args if arg in born)
-        if op is not end:
-            yield cost(op)
-            born.update((result, stage + cost(op).latency) for result in op.results)
-    for value, stage in last_use.items():
-        wait, width = stage - born[value], value.type.width
-        yield _fifo(wait, width) if wait >= LONG_DELAY else Cost(0, ffs=wait * width)
+def cluster_costs(cluster: Cluster) -> Iterator[Cost]:
+    routes = Routes(cluster)
+    alone = [op for op in cluster.ops if op not in routes.operators]
+    yield from map(cost, alone)
+    taps = [routes.tap(arg, cluster.stages[op]) for op in alone for arg in op.args]
+    taps += (routes.tap(value, cluster.latency) for value in cluster.outputs)
+    for operator in cluster.operators:
+        yield cost(operator.prototype)
+        for position in range(len(operator.prototype.args)):
+            sources = routes.sources(operator, position)
+            taps += (source.tap for source in sources)
+            yield _multiplexer(list(sources)) if operator.switched else Cost(0)
+    if cluster.interval > 1:
+        yield Cost(0, 2 * cluster.interval, ffs=cluster.interval)
+
+    positions: dict[Value | Output, set[int]] = defaultdict(lambda: {0})
+    for origin, position in taps:
+        positions[origin].add(position)
+    for origin, used in positions.items():
+        for first, last in itertools.pairwise(sorted(used)):
+            wait, width = last - first, origin.type.width
+            yield _fifo(wait, width) if wait >= LONG_DELAY else Cost(0, ffs=wait * width)
+
+
+def _multiplexer(sources: list[Source]) -> Cost:
+    """With its register. Constants need a LUT for each bit in which they differ."""
+    constants = [each.tap.origin.bits for each in sources if isinstance(each.tap.origin, Const)]
+    widths = [each.width for each in sources if not isinstance(each.tap.origin, Const)]
+    differing = reduce(or_, (bits ^ constants[0] for bits in constants), 0).bit_count()
+    luts = MUX_LUTS * sum(widths) * (len(sources) > 1) + differing * (1 + len(constants) // 8)
+    return Cost(0, luts, ffs=max([differing, *widths]))
 
 
 def _fifo(depth: int, width: int) -> Cost:

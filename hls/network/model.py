@@ -13,8 +13,10 @@ from dataclasses import dataclass, field
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Value, Var
+from clweave.hls.ir.operations import PURE
 from clweave.hls.manifest import Manifest
 from clweave.hls.network.copies import Copies
+from clweave.hls.network.costs import cost, is_wiring
 from clweave.hls.network.ports import MemoryUnit
 from clweave.hls.network.queues import LEAST_DEPTH
 from clweave.hls.network.ram import Ram
@@ -42,12 +44,37 @@ class Bypass(Channel):
 
 
 @dataclass(eq=False)
+class Operator:
+    """The hardware of `prototype`, on which `ops` take turns.
+
+    If it is `switched`, each operand passes a multiplexer and a register. If not, each operand
+    is fixed, or comes from one other operator by one delay.
+    """
+
+    prototype: Op
+    ops: list[Op]
+    switched: bool
+
+    @property
+    def latency(self) -> int:
+        return self.switched + cost(self.prototype).latency
+
+    @property
+    def computes(self) -> bool:
+        """Whether it is more than wires, or the end of a shared port."""
+        return self.prototype.opcode in PURE and not is_wiring(self.prototype)
+
+
+@dataclass(eq=False)
 class Cluster:
     """Operations of fixed latency that advance together.
 
-    Its inputs are read at stage 0 and its outputs leave from stage `latency`. Three opcodes exist
-    only here: `receive` and `send` are the ends of a back edge, and `decide` tells a loop's header
-    whether a thread goes on. The `early` inputs come from registers, and the others from FIFOs.
+    Its inputs are read at stage 0 and its outputs leave from stage `latency`. The `early` inputs
+    come from registers, and the others from FIFOs. Tokens are a multiple of `interval` stages
+    apart, so operations in different stages modulo that can share one of the `operators`.
+
+    Five opcodes exist only here: `receive` and `send` are the ends of a back edge, `decide` tells
+    a loop's header whether a thread goes on, and `request` and `response` use a shared port.
     """
 
     inputs: tuple[Var, ...]
@@ -56,6 +83,19 @@ class Cluster:
     stages: dict[Op, int]
     latency: int
     early: tuple[Var, ...] = ()
+    interval: int = 1
+    operators: tuple[Operator, ...] = ()
+
+    @property
+    def capacity(self) -> int:
+        """The most tokens in its registers."""
+        return -(-self.latency // self.interval)
+
+    def next_start(self, cycles: int) -> int:
+        """When a token can start that is ready `cycles` after the last one started. An empty
+        cluster takes it at once."""
+        turns = min(-(-cycles // self.interval), max(self.capacity, 1))
+        return max(cycles, turns * self.interval)
 
 
 @dataclass(eq=False)
@@ -97,6 +137,28 @@ class Unit:
     holds: int = 0
     answers: Channel | None = None
 
+    @property
+    def ops(self) -> tuple[Op, ...]:
+        """The kernel's operations that it carries out."""
+        return (self.op,)
+
+
+@dataclass(eq=False, kw_only=True)
+class SharedPort(Unit):
+    """Loads, or stores, that take turns on one port. `op` is the form of each one's words.
+
+    The cluster before it writes a word for each of `requests`, in its last stages. The one after
+    it takes a token when all answers are there, and reads one in each of its first stages.
+    """
+
+    accesses: tuple[Op, ...]
+    requests: tuple[Op, ...]
+    responses: tuple[Op, ...]
+
+    @property
+    def ops(self) -> tuple[Op, ...]:
+        return self.accesses
+
 
 @dataclass(eq=False)
 class Step:
@@ -123,6 +185,10 @@ class Region:
     def latency(self) -> int:
         return self.cycles(0, len(self.steps))
 
+    @property
+    def interval(self) -> int:
+        return max(step.cluster.interval for step in self.steps)
+
     def units(self) -> Iterator[Unit]:
         """The units of this region and of all within it."""
         for unit in (unit for step in self.steps for unit in step.units):
@@ -138,7 +204,8 @@ class LoopUnit(Unit):
     The body's entry values are `first`, then `arrivals` (the request's values, which mean
     something only in a first iteration), then `slot` if there is one. A thread whose `again` is
     false sends `exit` to a FIFO or, if threads can overtake, to its slot among `slots`.
-    With `whole_groups`, the header never mixes the tokens of two work-groups.
+    With `whole_groups`, the header never mixes the tokens of two work-groups. `asked` is the
+    interval that the user wants. In a `lone` loop, one thread at a time is expected.
     """
 
     op: Loop
@@ -152,6 +219,8 @@ class LoopUnit(Unit):
     threads: int
     slots: int
     whole_groups: bool
+    asked: int | None
+    lone: bool
 
     @property
     def recurrence(self) -> int:

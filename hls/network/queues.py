@@ -8,6 +8,8 @@ SLACK = 4
 SHALLOW_DEPTH = 32
 # LUT RAM is no cheaper below this depth.
 LEAST_DEPTH = 16
+# The most accesses on one port: their answers for a token must fit a shallow FIFO.
+MOST_WORDS = SHALLOW_DEPTH - 2 * SLACK
 
 
 def power_of_two(at_least: int) -> int:

@@ -12,6 +12,8 @@ import networkx as nx
 from clweave.hls.ir.nodes import Loop, Op, Value, Var, operands
 from clweave.hls.ir.operations import EFFECTS
 from clweave.hls.network.costs import is_wiring
+from clweave.hls.network.cuts import cheaper_later
+from clweave.hls.network.packs import can_share
 from clweave.hls.network.units import UNIT_OPCODES
 
 
@@ -76,15 +78,23 @@ class Partition:
 
 
 def partition(
-    ops: Sequence[Op], exits: Sequence[Value], back_edges: dict[Op, Op], values: Values
+    ops: Sequence[Op],
+    exits: Sequence[Value],
+    back_edges: dict[Op, Op],
+    values: Values,
+    *,
+    thorough: bool,
 ) -> Partition:
     """`exits` are needed in the last step. `back_edges` maps each `send` to its `receive`.
 
-    Units start as early as they can, so that their latencies overlap.
+    Units start as early as they can, so that their latencies overlap. If area counts for more than
+    latency, a `thorough` search moves whole computations to later steps.
     """
     end = Op("exit", tuple(exits), ())
     placer = _Placer([op for op in ops if not values.is_remade(op)], end, back_edges, values)
     placer.postpone()
+    if thorough:
+        placer.cut()
     steps = placer.steps
     result = Partition([[] for _ in range(steps[end] + 1)], [], placer.crossings(), steps)
     result.units = [[] for _ in result.clusters]
@@ -155,6 +165,19 @@ class _Placer:
             if all(self.steps[user] < step for user in self._users[value])
         )
         return added + (op.opcode in UNIT_OPCODES) <= op.result.type.width
+
+    def cut(self) -> None:
+        steps = self.steps
+        for step in range(max(steps.values())):
+            movable: dict[Op, None] = {}
+            for op in reversed(steps):
+                if steps[op] == step and can_share(op):
+                    users = self._users[op.result]
+                    if users and all(steps[user] > step or user in movable for user in users):
+                        movable[op] = None
+            values = {value for op in movable for value in (op.result, *self._needs[op])}
+            crossing = {v for v in values if any(steps[user] > step for user in self._users[v])}
+            steps.update(dict.fromkeys(cheaper_later([*movable], self._needs, crossing), step + 1))
 
     def crossings(self) -> dict[tuple[int, int], list[Var]]:
         found: dict[tuple[int, int], list[Var]] = defaultdict(list)
