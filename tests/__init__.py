@@ -1,0 +1,1 @@
+"""A regular package, since Pyverilog installs one of this name that would otherwise win."""
