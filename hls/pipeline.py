@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from clweave.hls.analysis.double_literals import warn_of_double_literals
 from clweave.hls.analysis.strides import walks_columns
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.ir.operations import ACCESSES
@@ -30,10 +31,12 @@ from clweave.hls.passes.multipliers import choose_multipliers
 from clweave.hls.passes.narrow import narrow_integers
 from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.private_arrays import promote_private_arrays
+from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
 from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.settled_values import fold_settled_values
+from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.tables import make_tables
-from clweave.hls.passes.unroll import unmet_requests, unroll_loops
+from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
 from clweave.hls.passes.watches import watch_stores
 from clweave.hls.replication import plan_replication
 
@@ -64,8 +67,10 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
                 return
 
     run(simplify, fold_settled_values)
-    repeat(promote_private_arrays, unroll_loops)
-    warnings = unmet_requests(kernel)
+    repeat(make_circular_buffers, promote_private_arrays, unroll_loops)
+    warnings = unmet_requests(kernel) + unmet_register_requests(kernel)
+    run(expand_register_indices, promote_private_arrays)
+    refuse_crowded_arrays(kernel)
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
@@ -84,6 +89,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
         choose_multipliers,
         watch_stores,
     )
+    warnings += warn_of_double_literals(kernel)
     return build_network(kernel, copies, strips, options, warnings)
 
 

@@ -26,6 +26,7 @@ from clweave.hls.ir.nodes import (
     Var,
 )
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
+from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
 
 _KERNEL = re.compile(r"kernel (\w+)\((.*?)\)((?: \w+\([\d ]+\))*) \{")
@@ -156,6 +157,8 @@ class _Parser:
             return None
         if opcode == "lookup":
             return Table("", tuple(map(int, words)))
+        if words[0].upper() in Relaxed.__members__:
+            return Relaxed(sum(Relaxed[word.upper()].value for word in words))
         if opcode in PURE:
             return Rounding(words[0])
         if opcode == "address":

@@ -11,7 +11,7 @@ import networkx as nx
 from clweave.hls.analysis.known_bits import KnownBits
 from clweave.hls.analysis.overlap import accesses, is_plain
 from clweave.hls.analysis.ranges import Ranges
-from clweave.hls.ir.nodes import Buffer, Kernel, Op, access_size
+from clweave.hls.ir.nodes import ArrayHints, Buffer, Kernel, Op, Storage, access_size
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.model import Design, MemoryPlan
 from clweave.hls.network.ports import MemoryUnit, Port, UnitKind, port_latency
@@ -50,7 +50,8 @@ def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
     known = KnownBits(kernel, Ranges(kernel))
     for buffer, ops in on_chip.items():
         size = max(copies.sizes[buffer], *map(access_size, ops))
-        plan.rams[buffer] = Ram(size, tuple(_ram_port(op, size, known) for op in ops))
+        hints = buffer.hints if isinstance(buffer, Storage) else ArrayHints()
+        plan.rams[buffer] = Ram(size, tuple(_ram_port(op, size, known) for op in ops), hints=hints)
         plan.ports.update((op, (buffer, index)) for index, op in enumerate(ops))
     return plan
 

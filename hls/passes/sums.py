@@ -29,6 +29,7 @@ from clweave.hls.ir.nodes import (
 from clweave.hls.ir.types import I64, Float, Int, Pointer, Space
 from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.rewriter import LoopDraft, Rewriter, simplify
+from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.unroll import unroll_loops
 
 # 32 partial sums outlast the way from a load, through a double adder, to the store.
@@ -48,7 +49,11 @@ def reorder_sums(kernel: Kernel) -> Kernel:
     """This changes results, so it comes before the emulator sees the kernel."""
     if not is_single_work_item(kernel) or not any(isinstance(op, Loop) for op in kernel.body):
         return kernel
-    flat = promote_private_arrays(unroll_loops(promote_private_arrays(simplify(kernel))))
+    flat = simplify(kernel)
+    for _ in range(2):
+        # The second round unrolls the loop that clears a shift register.
+        flat = unroll_loops(promote_private_arrays(make_circular_buffers(flat)))
+    flat = promote_private_arrays(make_circular_buffers(flat))
     found = any(_find_sums(op) for op in walk(flat.body) if isinstance(op, Loop))
     return _Reorderer(flat).run() if found else kernel
 

@@ -2,7 +2,7 @@ import dataclasses
 
 import pytest
 
-from benchmarks import ecp5, tooling
+from benchmarks import baseline, ecp5, peers, tooling
 from benchmarks.__main__ import main
 from benchmarks.hardware import Row
 from benchmarks.workloads import WORKLOADS, Cycles, Workload
@@ -49,9 +49,9 @@ def test_wrong_result_is_caught(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("cycles", "luts", "mhz", "missed"),
     [
-        (1020, 7000, 85.0, []),
+        (1020, 7000, 100.0, []),
         (1021, 7000, None, ["1,021 cycles"]),
-        (0, 7001, 84.9, ["0 cycles", "7,001 LUT4", "84.9 MHz"]),
+        (0, 7001, 99.9, ["0 cycles", "7,001 LUT4", "99.9 MHz"]),
     ],
 )
 def test_targets(cycles, luts, mhz, missed):
@@ -67,6 +67,31 @@ def test_exit_status_follows_the_limit(monkeypatch, capsys):
         monkeypatch.setitem(WORKLOADS, "saxpy", shorter)
         assert main(["saxpy", "--no-area"]) == status
         assert ("miss: saxpy" in capsys.readouterr().out) == bool(status)
+
+
+def test_a_regression_against_the_baseline_fails(monkeypatch, capsys, tmp_path):
+    file = tmp_path / "baseline.json"
+    for size, save, status in (4096, True, 0), (4096, False, 0), (4097, False, 1), (4000, False, 0):
+        resized = dataclasses.replace(WORKLOADS["saxpy"], size=size, slack=1.2)
+        monkeypatch.setitem(WORKLOADS, "saxpy", resized)
+        words = ["saxpy", "--no-area", "--baseline", str(file), *["--save-baseline"] * save]
+        assert main(words) == status
+        assert ("in the baseline" in capsys.readouterr().out) == bool(status)
+
+
+def test_area_may_grow_only_by_the_noise_of_synthesis():
+    stored = {"k": {"luts": 1000, "brams": 10}}
+    assert not baseline.regressions(stored, {"k": {"luts": 1030, "brams": 10}, "new": {"luts": 9}})
+    assert len(baseline.regressions(stored, {"k": {"luts": 1031, "brams": 11}})) == 2
+
+
+def test_the_baseline_has_every_workload():
+    assert baseline.load(baseline.FILE).keys() == WORKLOADS.keys()
+
+
+@pytest.mark.conformance
+def test_peers():
+    assert sum("Veriloggen" in line for line in peers.compare()) == 2
 
 
 @pytest.mark.conformance
