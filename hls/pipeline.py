@@ -22,6 +22,7 @@ from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
 from clweave.hls.passes.forwarding import forward_memory
 from clweave.hls.passes.lanes import pack_lanes
+from clweave.hls.passes.locks import fence_locks
 from clweave.hls.passes.lookahead import look_ahead
 from clweave.hls.passes.loop_cells import promote_loop_cells
 from clweave.hls.passes.loop_predicates import push_loop_predicates
@@ -31,9 +32,13 @@ from clweave.hls.passes.multipliers import choose_multipliers
 from clweave.hls.passes.narrow import narrow_integers
 from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.private_arrays import promote_private_arrays
+from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
 from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.settled_values import fold_settled_values
+from clweave.hls.passes.shared_loads import share_loads
+from clweave.hls.passes.shared_operators import share_operators
+from clweave.hls.passes.shared_products import share_products
 from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
@@ -72,7 +77,10 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
+    run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
+    run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
+    run(share_operators)
     run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
     strips, replication = walks_columns(kernel), plan_replication(kernel, options)
     kernel = replace(kernel, lanes=replication.lanes, compute_units=replication.compute_units)

@@ -14,10 +14,22 @@ from dataclasses import astuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clweave.hls.analysis.polling import polls
 from clweave.hls.interpreter.memory import BadAccess, Lanes, Memory, Region
 from clweave.hls.ir.floats import Bits
 from clweave.hls.ir.layout import on_chip_bases
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Storage, Value, access_size, payload, walk
+from clweave.hls.ir.nodes import (
+    Const,
+    Kernel,
+    Loop,
+    Op,
+    Storage,
+    Value,
+    access_size,
+    holds_barrier,
+    payload,
+    walk,
+)
 from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, SLOTS, Signature, evaluate
 from clweave.hls.ir.types import ORDER, Int, Space, mask
 from clweave.hls.launch import BARRIER_DIVERGENCE, Geometry, KernelFault
@@ -47,12 +59,16 @@ def interpret(
     bytes_per_lane = 8 * len(ops) + sum(op.attr.size for op in ops if op.opcode == "address")
     lanes = _BATCH_LANES_WITH_ATOMICS if atomics else _BATCH_LANES
     step = max(min(lanes, _BATCH_BYTES // (bytes_per_lane + 1)) // geometry.group_size, 1)
+    # In lock step, the holder of a lock would wait for those who wait for it.
+    waits = bool(polls(kernel))
+    singly = waits and not any(map(holds_barrier, kernel.body))
+    step = 1 if waits else step
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     total = math.prod(geometry.num_groups)
     with np.errstate(all="ignore"):
         for first in range(0, total, step):
             groups = range(first, min(first + step, total))
-            _Batch(kernel, geometry, values, memory, groups, deadline).run()
+            _Batch(kernel, geometry, values, memory, groups, deadline).run(singly)
 
 
 class _Frame(dict[Value, Bits]):
@@ -106,8 +122,11 @@ class _Batch:
         self._live, self._tokens = self._pack()
         self._memory = Memory([*self._global_regions(memory), *self._on_chip_regions()])
 
-    def run(self) -> None:
-        self._run(self._kernel.body, _Frame(self._lanes), self._tokens)
+    def run(self, singly: bool) -> None:
+        """With `singly`, each token ends before the next starts."""
+        turns = (self._lanes == lane for lane in np.flatnonzero(self._tokens))
+        for active in turns if singly else [self._tokens]:
+            self._run(self._kernel.body, _Frame(self._lanes), active)
 
     def _pack(self) -> tuple[Bits, NDArray[np.bool_]]:
         """The live lanes of each work-item's token, and the work-items that stand for a token."""

@@ -18,7 +18,7 @@ from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.strides import Strides
 from clweave.hls.analysis.uniformity import dependents, is_single_work_item
 from clweave.hls.ir.layout import is_on_chip
-from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var, access_size
+from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var, access_size, walk
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import ORDER
 from clweave.hls.passes.rewriter import Rewriter
@@ -61,6 +61,12 @@ class _Dependences:
         for op in filter(writes, everything):
             if any(self._overlap.share_buffer(op, other) for other in live):
                 self.coherent.add(op)
+        if live and any(op.opcode == "fence" for op in walk(kernel.body)):
+            # A lock lets one work-item see another's accesses, whatever their order in the source.
+            shared = list(filter(self._overlap.is_shared, everything))
+            for a, b in itertools.combinations(shared, 2):
+                if self._overlap.share_buffer(a, b):
+                    self.coherent.update((a, b))
         self._analyse(kernel.body, None)
 
     def _analyse(self, body: Sequence[Op], loop: Loop | None) -> None:

@@ -1,10 +1,9 @@
 """Kernels that share operators and ports, as RTL."""
 
-import numpy as np
 import pytest
 
 from tests.hdl.test_datapath import cases
-from tests.launching import check_hardware, compile_kernel, ndrange
+from tests.launching import check_hardware, compile_kernel
 from tests.random_kernels import RandomKernel
 from tests.repetitive_kernels import RepetitiveKernel
 

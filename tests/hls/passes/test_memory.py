@@ -54,9 +54,42 @@ def test_accesses_that_need_not_see_each_other(body, expected):
 @pytest.mark.parametrize(
     "body",
     [
+        "for (int k = 0; k < n; k++) if (b[k] & 1) a[i] += k;",
+        "for (int k = 1; k < n; k++) a[64 * i + k] += a[64 * i + k - 1];",
+        "for (int k = n; k >= 0; k--) a[64 * i + k] = a[64 * i + k + 1] - a[64 * i + k + 2];",
+        "for (int k = 0; k < n; k++) a[64 * i + k] = k ? a[64 * i + k - 1] * 3 : 1;",
+        "if (!i) for (uint r = 0; r < n; r++) for (uint c = 0; c < n; c++) a[r * n + c]++;",
+        "if (!i) for (int r = 0; r < n; r++) for (int c = 1; c <= n; c++) a[r * n + c]++;",
+        "if (!i) for (int c = 0; c < n; c++) a[(b[0] + 1) * n + c] = a[b[0] * n + c];",
+    ],
+)
+def test_loops_that_need_not_wait_for_their_stores(body):
+    assert not any(unit.startswith("coherent") for unit in plan(body))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (at & 3) vstore4((int4)1, 0, a + at); else *(global int4 *)(a + at) = 2;",
+        "for (int k = 0; k < n; k++)"
+        " if (at & 3) vstore4((int4)k, 0, a + at); else *(global int4 *)(a + at) = 2;",
+        "b[i] = at & 3 ? vload4(0, a + at).x : ((global int4 *)(a + at))->x + 1;",
+        "b[i] = !(at & 3) ? ((global int4 *)(a + at))->x + 1 : vload4(0, a + at).x;",
+    ],
+)
+def test_alignment_holds_only_in_the_branch_that_claims_it(body):
+    assert len(plan(f"int at = 5 * i; {body}")) <= 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
         "a[64 * i + b[i]] = 1; b[i] = a[64 * i];",
         "a[64 * i + b[i]] = 1; a[64 * i] = 2;",
         "for (int k = 0; k < n; k++) a[64 * i + k + 2] = a[64 * i + k];",
+        "for (int k = 1; k < n; k++) if (b[k] & 1) a[64 * i + k] += a[64 * i + k - 1];",
+        "for (int k = 1; k < n; k++) { a[64 * i + k] += a[64 * i + k - 1]; a[64 * i + n - 3]++; }",
+        "if (!i && (uint)n > 0) for (int k = 1; k < 40; k++) a[k * n] = a[(k - 1) * n + 1];",
         "if (!i) for (int k = 0; k < b[0]; k++) a[k * n]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c <= n; c++) a[r * n + c]++;",
         "if (!i) for (int r = 0; r < n; r++) for (int c = 0; c < b[0]; c++) a[r * n + c]++;",
