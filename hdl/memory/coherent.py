@@ -10,12 +10,12 @@ from amaranth.lib import data, wiring
 from amaranth.utils import exact_log2
 
 from clweave.hdl.fifo import Queue, Tally
+from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.atomics import atomic_update
 from clweave.hdl.memory.directory import HashedDirectory
 from clweave.hdl.memory.lines import LineReader, LineWriter, store_layout, stored_granules
 from clweave.hdl.memory.links import unit_members
 from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, placed, ram, spread
-from clweave.hdl.memory.queues import Arbiter
 from clweave.hdl.memory.words import WordLoads, WordStores
 from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.ports import MemoryUnit, Port, plan_ring, word_bytes

@@ -11,10 +11,10 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from clweave.hdl.fifo import Queue
+from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.axi import Axi4
 from clweave.hdl.memory.links import BURST, read_link, write_link
 from clweave.hdl.memory.logic import delayed, named, one_hot_select
-from clweave.hdl.memory.queues import Arbiter
 from clweave.hls.network.queues import SHALLOW_DEPTH
 
 # An answer may come two cycles after its burst was taken, so the owners' queue must be shallow.

@@ -9,7 +9,7 @@ from amaranth.hdl import Value as Bits
 from amaranth.lib import stream
 
 from clweave.hdl.fifo import Tally
-from clweave.hdl.memory.queues import Arbiter
+from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.network.counters import Credits, GroupCounter
 from clweave.hdl.network.walks import Ids, Walk, choose_walk
 from clweave.hls.ir.nodes import Argument, Op, holds_barrier

@@ -9,8 +9,8 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Signal, Value
 from amaranth.lib import wiring
 
 from clweave.hdl.fifo import Queue, Tally
+from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.logic import delayed, named, one_hot_select
-from clweave.hdl.memory.queues import Arbiter
 from clweave.hdl.ram.addresses import byte_slice, lies_in, pick
 from clweave.hls.network.banks import Bank
 from clweave.hls.network.ram import RamPlan

@@ -59,12 +59,17 @@ class Strides:
                 return first
             case "select" | "umin" | "umax" | "smin" | "smax" | "and":
                 return max(strides, key=abs)
-            case "mul" if isinstance(last, Const):
-                return first * last.signed
+            case "mul" | "smul" | "umul" if isinstance(last, Const):
+                return first * (last.bits if op.opcode == "umul" else last.signed)
             case "shl" if isinstance(last, Const):
                 return first << min(last.bits, 64)
             case "urem" | "srem" if strides[1] == 0:
                 return first
+            case "lshr" | "ashr" if (
+                isinstance(last, Const) and 1 < abs(first) < 1 << last.bits % 64
+            ):
+                # Division by a constant has become a product and a shift.
+                return (1 if first > 0 else -1) * (abs(first) << 4 > 1 << last.bits % 64)
             case "lshr" | "ashr" | "udiv" | "sdiv" if strides[1] == 0 and abs(first) == 1:
                 # A quotient by a row's length seldom moves; one by a small constant creeps.
                 return first if isinstance(last, Const) and last.bits < 4 else 0

@@ -21,6 +21,7 @@ from clweave.hls.network.intervals import summarise_loops
 from clweave.hls.network.memory import plan_memory
 from clweave.hls.network.model import Design, Network
 from clweave.hls.network.regions import RegionBuilder
+from clweave.hls.network.streams import fit_streams
 from clweave.hls.options import BuildOptions
 
 
@@ -35,6 +36,7 @@ def build_network(
     memory = plan_memory(kernel, copies, options.may_alias)
     builder = RegionBuilder(kernel, static, memory, copies, options)
     region = builder.build()
+    fit_streams(kernel, region, memory, target)
     barriers = tuple(op for op in walk(kernel.body) if op.opcode == "barrier")
     design = Design(
         kernel=kernel,

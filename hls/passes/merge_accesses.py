@@ -126,10 +126,10 @@ class _Merger(Rewriter):
             return aligned and size.bit_count() == 1
         if aligned or writes(first):
             return True
-        # A load that straddles two beats takes two cycles. Separate loads avoid that, but unless
-        # they slide over the same bytes anyway, each of them fetches all of the data.
+        # A load that straddles two words takes two cycles, unless addresses rise. Separate loads
+        # avoid that, but unless they slide over the same bytes, each fetches all of the data.
         stride = self._strides[first.args[1]]
-        return count > 2 if stride is None else abs(stride) >= size
+        return count > 2 if stride is None else stride > 0 or -stride >= size
 
     def _offset(self, op: Op) -> int:
         return self._overlap.address(op).constant

@@ -47,6 +47,9 @@ _UNASKED = _Allowance(16, 12_000)
 # Constant indices let a private array live in registers, which is worth more logic.
 _UNASKED_WITH_ARRAY = _Allowance(64, 32_000)
 
+# The rows of a stencil. Neighbouring loads share a memory unit, so they weigh less than it seems.
+_UNASKED_ROWS = _Allowance(5, 60_000)
+
 
 def unroll_loops(kernel: Kernel) -> Kernel:
     return _Unroller(kernel).run()
@@ -251,8 +254,17 @@ def _most_trips(loop: Loop) -> int:
     ):
         return 1
     indexes_array = any(_is_private(op) and op.args[1] not in loop.captures for op in loop.body)
-    allowance = _UNASKED_WITH_ARRAY if indexes_array else _UNASKED
-    return max(1, min(allowance.trips, allowance.luts // (1 + sum(map(_weight, loop.body)))))
+    allowances = [_UNASKED_WITH_ARRAY if indexes_array else _UNASKED]
+    allowances += [_UNASKED_ROWS] * _reads_a_row(loop)
+    weight = 1 + sum(map(_weight, loop.body))
+    return max(1, *(min(trips, luts // weight) for trips, luts in allowances))
+
+
+def _reads_a_row(loop: Loop) -> bool:
+    """Whether one line of source has become three or more loads of global memory."""
+    loads = (op for op in loop.body if op.opcode == "load")
+    places = Counter(op.location for op in loads if op.args[1].type == Pointer(Space.GLOBAL))
+    return max(places.values(), default=0) >= 3
 
 
 def _is_private(op: Op) -> bool:

@@ -51,6 +51,48 @@ shape(
     slack=1.15,
 )
 shape(
+    "clamped_bytes_5x5",
+    "global const uchar *a, global uchar *b, int n",
+    """int sum = 0;
+    for (int y = -2; y <= 2; y++) for (int x = -2; x <= 2; x++)
+        sum += a[clamp(j + y, 0, 63) * n + clamp(i + x, 0, n - 1)];
+    b[j * n + i] = sum >> 5;""",
+    ndrange((250, 64)),
+    *(ints(256, 16000, np.uint8), ints(256, 16000, np.uint8), int32(250)),
+    floor=16000,
+)
+shape(
+    "guarded_floats_5x5",
+    TWO,
+    """float top = -1;
+    for (int y = -2; y <= 2; y++) for (int x = -2; x <= 2; x++)
+        if (i + x >= 0 && i + x < n && j + y >= 0 && j + y < 64)
+            top = fmax(top, a[(j + y) * n + i + x]);
+    b[j * n + i] = top;""",
+    ndrange((250, 64)),
+    *(floats(16000), floats(16000), int32(250)),
+    floor=16000,
+)
+shape(
+    "periodic_life",
+    "global const uchar *a, global uchar *b, int n",
+    """int sum = 0;
+    for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++)
+        sum += a[(j + y & 63) * n + (i + x + n) % n];
+    b[j * n + i] = sum == 3 || sum - a[j * n + i] == 3;""",
+    ndrange((250, 64)),
+    *(ints(2, 16000, np.uint8), ints(2, 16000, np.uint8), int32(250)),
+    floor=16000,
+)
+shape(
+    "seven_outputs",
+    "global const int *a, global int *b, int n",
+    "int v = a[i]; for (int k = 0; k < 7; k++) b[k * 8192 + i] = v + k;",
+    ndrange(8192),
+    *(ints(99, 8192), ints(99, 7 * 8192), int32(8192)),
+    floor=8192,
+)
+shape(
     "seven_streams",
     "global const int *a, global int *b, int n",
     "int sum = 0; for (int k = 0; k < 7; k++) sum ^= a[k * n + i]; b[i] = sum;",

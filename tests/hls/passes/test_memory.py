@@ -35,7 +35,7 @@ CACHED, ROWS = ["cache 4", "coalescer 4"], ["cache 4", "combiner 4"]
             ["coalescer 4", "stream 4"],
         ),
         ("a[2 * i] = b[4 * i]; a[2 * i + 1] = b[4 * i + 3];", ["coalescer 8", "stream 16"]),
-        ("a[i] = b[i] + b[i + 1];", ["coalescer 4", "stream 4", "stream 4"]),
+        ("a[i] = b[i] + b[i + 1];", ["coalescer 4", "stream 8"]),
         ("a[i] = b[b[i]];", ["cache 4", "coalescer 4", "stream 4"]),
         ("for (int k = 0; k < n; k++) a[i * n + k] += 1;", ["cache 4", "combiner 4"]),
         ("for (int k = i; k < 99; k += get_global_size(0)) a[k]++;", ["cache 4", "coalescer 4"]),
