@@ -56,6 +56,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     # Passes may remove what the limit was derived from.
     kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
     alias: dict[str, Any] = {"may_alias": options.may_alias}
+    interval = options.ii or 1
 
     def run(*passes: Pass) -> None:
         nonlocal kernel
@@ -72,7 +73,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
                 return
 
     run(simplify, fold_settled_values)
-    repeat(make_circular_buffers, promote_private_arrays, unroll_loops)
+    repeat(make_circular_buffers, promote_private_arrays, partial(unroll_loops, interval=interval))
     warnings = unmet_requests(kernel) + unmet_register_requests(kernel)
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
@@ -86,7 +87,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     kernel = replace(kernel, lanes=replication.lanes, compute_units=replication.compute_units)
     warnings += replication.warnings
     run(pack_lanes)
-    copies = plan_copies(kernel)
+    copies = plan_copies(kernel, interval)
     run(
         reassociate_addresses,
         partial(address_copies, copies=copies),

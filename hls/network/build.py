@@ -80,5 +80,5 @@ def _manifest(design: Design, options: BuildOptions) -> Manifest:
         loops=summarise_loops(design),
         area=estimate_area(design),
         faults=[FaultSite(at.file, at.line, at.column, BARRIER_DIVERGENCE) for at in places],
-        build_id=f"{design.target}\n{format_kernel(kernel)}",
+        build_id=f"{design.target} {options.ii or 1}\n{format_kernel(kernel)}",
     )

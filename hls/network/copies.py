@@ -38,7 +38,7 @@ class Copies:
     sizes: dict[Buffer, int]
 
 
-def plan_copies(kernel: Kernel) -> Copies:
+def plan_copies(kernel: Kernel, interval: int = 1) -> Copies:
     buffers = list(filter(is_on_chip, named_buffers(kernel)))
     single = {buffer: power_of_two(max(capacity(buffer), _LEAST_BYTES)) for buffer in buffers}
     private = sum(single[b] for b in buffers if b.space is Space.PRIVATE)
@@ -46,10 +46,14 @@ def plan_copies(kernel: Kernel) -> Copies:
     groups = _groups(kernel, local) if any(b.space is Space.LOCAL for b in buffers) else None
     items = _items(kernel, private) if private else None
 
+    # Each stretch between barriers is idle without a group of its own. Shared ports save the
+    # replicas that would make more copies dear.
+    stretches = 1 + sum(op.opcode == "barrier" for op in kernel.body)
+    default_copies = 2 if interval > 1 and stretches > 3 else 1
     sizes = {}
     for buffer in buffers:
         copies = items if buffer.space is Space.PRIVATE else groups
-        sizes[buffer] = single[buffer] * (1 if _is_default(buffer) else copies or 1)
+        sizes[buffer] = single[buffer] * (default_copies if _is_default(buffer) else copies or 1)
     if sum(sizes.values()) > MAX_ON_CHIP_BYTES:
         worst = max(sizes, key=sizes.__getitem__)
         raise CompileError.at(

@@ -46,13 +46,15 @@ class _Allowance(NamedTuple):
 _UNASKED = _Allowance(16, 12_000)
 # Constant indices let a private array live in registers, which is worth more logic.
 _UNASKED_WITH_ARRAY = _Allowance(64, 32_000)
-
+# Copies that share operators still take time to compile.
+_MOST_SHARED_LUTS = 400_000
 # The rows of a stencil. Neighbouring loads share a memory unit, so they weigh less than it seems.
 _UNASKED_ROWS = _Allowance(5, 60_000)
 
 
-def unroll_loops(kernel: Kernel) -> Kernel:
-    return _Unroller(kernel).run()
+def unroll_loops(kernel: Kernel, interval: int = 1) -> Kernel:
+    """Up to `interval` copies of a body will share its operators."""
+    return _Unroller(kernel, interval).run()
 
 
 def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
@@ -86,8 +88,9 @@ def refuse_crowded_arrays(kernel: Kernel) -> None:
 
 
 class _Unroller(Rewriter):
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, interval: int) -> None:
         super().__init__(kernel)
+        self._interval = interval
         self._clearing = _clearing_loops(kernel)
         self._uncounted: set[Hashable] = set()
         # Operations and accesses to shared memory that have been copied so far.
@@ -97,7 +100,8 @@ class _Unroller(Rewriter):
         if not isinstance(op, Loop) or self.guarded(self[op.predicate]) == FALSE:
             return self.copy(op)
         asked = op.attr.unroll is not None and op.attr.unroll != 1
-        limit = MAX_UNROLLED_TRIPS if asked or op in self._clearing else _most_trips(op)
+        unlimited = asked or op in self._clearing
+        limit = MAX_UNROLLED_TRIPS if unlimited else _most_trips(op, self._interval)
         trips, exact = self._count_trips(op, limit)
         if trips and (op.attr.unroll == 0 or trips <= (op.attr.unroll or 1) or not asked):
             return self._flatten(op, trips)
@@ -244,7 +248,7 @@ def _control_slice(loop: Loop) -> list[Op]:
     return [op for op in loop.body if op in needed]
 
 
-def _most_trips(loop: Loop) -> int:
+def _most_trips(loop: Loop, interval: int) -> int:
     """The longest loop of this body that is unrolled without being asked."""
     if (
         loop.attr.unroll == 1
@@ -254,10 +258,13 @@ def _most_trips(loop: Loop) -> int:
     ):
         return 1
     indexes_array = any(_is_private(op) and op.args[1] not in loop.captures for op in loop.body)
-    allowances = [_UNASKED_WITH_ARRAY if indexes_array else _UNASKED]
-    allowances += [_UNASKED_ROWS] * _reads_a_row(loop)
-    weight = 1 + sum(map(_weight, loop.body))
-    return max(1, *(min(trips, luts // weight) for trips, luts in allowances))
+    allowance = _UNASKED_WITH_ARRAY if indexes_array else _UNASKED
+    size = 1 + sum(map(_weight, loop.body))
+    shared = min(allowance.luts * interval, _MOST_SHARED_LUTS) // size
+    # Only an array that leaves RAM pays for more operators than one copy of the body has.
+    most = shared if indexes_array else max(allowance.luts // size, min(shared, interval))
+    rows = min(_UNASKED_ROWS.trips, _UNASKED_ROWS.luts // size) * _reads_a_row(loop)
+    return max(1, min(allowance.trips, most), rows)
 
 
 def _reads_a_row(loop: Loop) -> bool:
