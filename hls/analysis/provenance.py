@@ -8,7 +8,7 @@ import networkx as nx
 
 from clweave.hls.ir.nodes import Argument, Buffer, Kernel, Loop, Op, Value, Var, producer, walk
 from clweave.hls.ir.operations import ACCESSES, PURE
-from clweave.hls.ir.types import BOOL, Pointer, Space
+from clweave.hls.ir.types import BOOL, I64, Pointer, Space
 
 
 def find_buffers(kernel: Kernel) -> dict[Op, tuple[Buffer, ...]]:
@@ -28,7 +28,7 @@ def find_buffers(kernel: Kernel) -> dict[Op, tuple[Buffer, ...]]:
         if isinstance(buffer, Argument)
         or any(value in stored or not isinstance(value.type, Pointer) for value in values)
     ]
-    wild = [var for var in flow if _is_wild(var, derived)]
+    wild = [var for var in flow if _is_wild(var, derived) or _may_be_replaced(var, flow, derived)]
     lost = set().union(*nx.bfs_layers(flow, wild)) if wild else set()
 
     found: dict[Op, tuple[Buffer, ...]] = {}
@@ -48,6 +48,13 @@ def _is_wild(var: Var, derived: set[Var]) -> bool:
         return False
     cast = producer(var, "bitcast")
     return bool(producer(var, "load") or (cast and cast.args[0] not in derived))
+
+
+def _may_be_replaced(var: Var, flow: nx.DiGraph[Var], derived: set[Var]) -> bool:
+    """Whether an integer holds a known address on some paths, and any number on others."""
+    is_choice = var.op is None or var.op.opcode == "select"
+    others = (source for source in flow.pred[var] if source not in derived)
+    return is_choice and var.type == I64 and var in derived and any(o.type == I64 for o in others)
 
 
 def _flow(kernel: Kernel) -> tuple[nx.DiGraph[Var], dict[Buffer, Var]]:

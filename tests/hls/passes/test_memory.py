@@ -125,3 +125,12 @@ def test_may_alias_orders_accesses_to_different_buffers():
 )
 def test_private_arrays_are_registers_tables_or_ram(body, rams):
     assert sorted(unit for unit in plan(body) if unit.startswith("ram")) == rams
+
+
+def test_an_integer_that_may_hold_any_address_may_reach_any_buffer():
+    body = """
+        global ulong *slot = (global ulong *)a + 64 + i;
+        *slot = (ulong)(b + i);
+        b[i + 8 * a[i]] = 1;
+        a[i] = *(global int *)(n > 9 ? (ulong)(a + i) : *slot);"""
+    assert any(unit.startswith("coherent") for unit in plan(body))
