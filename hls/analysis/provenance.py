@@ -6,7 +6,18 @@ from collections import defaultdict
 
 import networkx as nx
 
-from clweave.hls.ir.nodes import Argument, Buffer, Kernel, Loop, Op, Value, Var, producer, walk
+from clweave.hls.ir.nodes import (
+    Argument,
+    Buffer,
+    Kernel,
+    Loop,
+    Op,
+    Storage,
+    Value,
+    Var,
+    producer,
+    walk,
+)
 from clweave.hls.ir.operations import ACCESSES, PURE
 from clweave.hls.ir.types import BOOL, I64, Pointer, Space
 
@@ -39,8 +50,18 @@ def find_buffers(kernel: Kernel) -> dict[Op, tuple[Buffer, ...]]:
     for op in ops:
         if op.opcode in ACCESSES and isinstance(type := (pointer := op.args[1]).type, Pointer):
             candidates = dict.fromkeys(by_pointer[pointer] + escaped * (pointer in lost))
-            found[op] = tuple(b for b in candidates if type.space in (b.space, Space.GENERIC))
+            found[op] = tuple(b for b in candidates if _may_reach(op, type.space, b))
     return found
+
+
+def _may_reach(op: Op, space: Space, buffer: Buffer) -> bool:
+    """A `const` array of any space may be a table. A constant that holds addresses is private."""
+    if isinstance(buffer, Storage) and buffer.space is Space.CONSTANT:
+        return op.opcode == "load" and space is not Space.LOCAL
+    return space in (buffer.space, Space.GENERIC) or (space, buffer.space) == (
+        Space.CONSTANT,
+        Space.PRIVATE,
+    )
 
 
 def _is_wild(var: Var, derived: set[Var]) -> bool:

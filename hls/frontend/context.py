@@ -21,7 +21,7 @@ from clweave.hls.frontend.paths import LoopSummary, Path, Paths
 from clweave.hls.frontend.symbols import Attribute, Broken, Function, Node, Scope, Symbol, Variable
 from clweave.hls.frontend.vendors import misplaced
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import Buffer, Kernel, LoopHints, Var
+from clweave.hls.ir.nodes import Buffer, Kernel, LoopHints, Storage, Var
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
 
@@ -43,6 +43,7 @@ class Unit:
     addressed: set[Node] = field(default_factory=set)
     vector_logic: set[Node] = field(default_factory=set)
     double_literals: set[Location] = field(default_factory=set)
+    global_tables: list[Storage] = field(default_factory=list)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
 
 
@@ -78,6 +79,8 @@ class Context:
         self.frame: Frame | None = None
         self.location = NOWHERE
         self.inlined = 0
+        self.local_arrays: list[Storage] = []
+        self.private_copies: dict[Variable, Storage] = {}
         self.promises: list[Promise] = []
         # Inside an `xcl_pipeline_loop`, which asks for the loops within it to be unrolled.
         self.in_pipeline = False

@@ -64,7 +64,7 @@ def materialise(cx: Context, variable: Variable) -> places.Place:
     """A private copy of a constant that holds addresses."""
     with cx.block_scope(variable.deferred):
         contents = initializers.evaluate(cx, variable.type, variable.node.init)
-    storage = _storage(cx, variable, Space.PRIVATE)
+    storage = cx.private_copies.setdefault(variable, _storage(cx, variable, Space.PRIVATE))
     place = places.of_storage(cx, storage, variable.type, variable.qualifiers)
     contents.store(cx, place)
     return place
@@ -97,6 +97,8 @@ def _declare_variable(cx: Context, node: Node) -> None:
         if node.init is not None:
             cx.fail("a local variable cannot have an initialiser; assign to it and use a barrier")
         variable.storage = _storage(cx, variable, Space.LOCAL)
+        if not cx.in_library:
+            cx.local_arrays.append(variable.storage)
         cx.define(node.name, variable)
     else:
         _declare_private(cx, variable)
@@ -152,6 +154,8 @@ def _declare_constant(cx: Context, variable: Variable) -> None:
     variable.type, variable.node, variable.external = contents.type, node, False
     if contents.is_constant:
         variable.storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+        if variable.qualifiers.space is Space.GLOBAL and not cx.in_library:
+            cx.unit.global_tables.append(variable.storage)
     else:
         variable.deferred = cx.scope.snapshot()
 

@@ -94,6 +94,8 @@ def _name(cx: Context, node: Node) -> Place | Operand:
         return (declarations.materialise if symbol.deferred else places.of_variable)(cx, symbol)
     if isinstance(symbol, Operand):
         return symbol
+    if symbol is None and node.name == "__func__" and cx.frame:
+        return _string(cx, cx.frame.function.name.encode() + b"\0")
     if symbol is not None:
         cx.fail(
             f"'{node.name}' is a function and can only be called: OpenCL C has no function pointers"
@@ -108,7 +110,10 @@ def _literal(cx: Context, node: Node) -> Place | Operand:
         return literals.read_number(cx, node.value)
     if node.type == "character":
         return literals.read_character(cx, node.value)
-    text = literals.read_string(cx, node.value)
+    return _string(cx, literals.read_string(cx, node.value))
+
+
+def _string(cx: Context, text: bytes) -> Place:
     storage = Storage("string", Space.CONSTANT, len(text), 1, text, cx.builder.location)
     return places.of_storage(cx, storage, Array(CHAR, len(text)), Qualifiers(space=Space.CONSTANT))
 

@@ -62,6 +62,8 @@ def declare(cx: Context, node: Node) -> Function:
 def define(cx: Context, node: Node) -> Function:
     cx.locate(node.coord)
     with cx.declaring(node.decl.name):
+        if not isinstance(node.decl.type, c_ast.FuncDecl):
+            cx.fail(f"'{node.decl.name}' has a body but no list of parameters")
         function = declare(cx, node.decl)
     if function.body is not None:
         cx.fail(f"'{function.name}' is already defined at {function.location}")

@@ -34,6 +34,7 @@ _LANGUAGE = {
     "__ENDIAN_LITTLE__": "1",
     "__kernel_exec(X, typen)": _KERNEL_EXEC,
     "kernel_exec(X, typen)": _KERNEL_EXEC,
+    "__builtin_expect(value, expected)": "((long)(value))",
     "NULL": "((void *)0)",
     "CLK_LOCAL_MEM_FENCE": "1",
     "CLK_GLOBAL_MEM_FENCE": "2",
@@ -127,6 +128,8 @@ def predefined_macros(options: BuildOptions) -> dict[str, str]:
         macros["__FINITE_MATH_ONLY__"] = "1"
     if options.single_precision_constant:
         macros |= _DOUBLE_LIMITS
+    if options.standard >= 200:
+        macros |= {"ATOMIC_VAR_INIT(value)": "(value)", "ATOMIC_FLAG_INIT": "0"}
     if options.standard >= 300:
         macros |= dict.fromkeys(_FEATURES, "1")
     return {head.partition("(")[0]: f"{head} {body}" for head, body in macros.items()}

@@ -222,7 +222,7 @@ def _float_add(s: Signature) -> UnitCost:
 
 def _float_multiply(s: Signature) -> UnitCost:
     product, width = _significand_product(s), s.result.width
-    luts = product.luts + _logic(s, 15, 3 if Relaxed.ROUGH in Relaxed.of(s.attr) else 5, 0.8)
+    luts = product.luts + _logic(s, 15, 4 if Relaxed.ROUGH in Relaxed.of(s.attr) else 5, 0.8)
     if _flushes(s):
         return UnitCost(product.latency + 1, 3.2, luts, product.ffs + 2 * width, product.dsps)
     latency = max(product.latency, 3) + 2 + is_wide(s.result)

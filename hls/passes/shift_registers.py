@@ -3,7 +3,8 @@
 A stretch is a run of an array's cells that are only ever shifted: each is written from the one
 before, read only for the next, and perhaps first set to a constant. Its last cell stays a
 register. The others become a ring, with one exchange for each shift. A single access keeps its
-own order, so no iteration waits for an earlier one.
+own order, so no iteration waits for an earlier one. An exchange cannot answer before it has the
+new word, so a ring that feeds itself has a load and a store instead.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from clweave.hls.ir.nodes import (
     Op,
     Storage,
     Value,
+    Var,
     payload,
     walk,
 )
@@ -51,6 +53,7 @@ class _Stretch:
     last: Op
     fills: list[Op]
     blank: Const
+    feeds_itself: bool
 
 
 class _Ring:
@@ -98,6 +101,18 @@ class _Finder:
                         self._stores[cell].append(_Touch(op, part))
                     elif self._uses[value]:
                         self._loads[cell].append(_Touch(op, part))
+        # For each value that is not computed from its operands alone, where else it comes from.
+        self._origins: dict[Value | None, list[Cell | Value]] = defaultdict(list)
+        for cell, touches in self._loads.items():
+            for result in (
+                r for touch in touches for r in ([touch.value] if touch.value else touch.op.results)
+            ):
+                self._origins[result].append(cell)
+        for loop in loops:
+            for var, value in zip(
+                (*loop.carried, *loop.results), (*loop.nexts, *loop.exits), strict=True
+            ):
+                self._origins[var].append(value)
         self._shifts = {cell: store for cell in list(self._stores) if (store := self._shift(cell))}
 
     def stretches(self) -> Iterator[_Stretch]:
@@ -154,7 +169,23 @@ class _Finder:
         blank = fills[0].value if fills else Const(cells[0].type, 0)
         assert isinstance(blank, Const)
         first, last = self._shifts[cells[0]], self._shifts[cells[-1]].op
-        return _Stretch(cells, first, last, [fill.op for fill in fills], blank)
+        return _Stretch(
+            cells, first, last, [fill.op for fill in fills], blank, self._feeds(cells[-1], cells[0])
+        )
+
+    def _feeds(self, source: Cell, sink: Cell) -> bool:
+        """Whether what is stored in `sink` can depend on what was in `source`."""
+        seen: set[Cell | Value] = set()
+        pending: list[Cell | Value] = [sink]
+        while pending and source not in seen:
+            if (item := pending.pop()) in seen:
+                continue
+            seen.add(item)
+            if isinstance(item, Cell):
+                pending += (touch.value or touch.op.args[2] for touch in self._stores[item])
+            elif isinstance(item, Var):
+                pending += [*self._origins[item], *(item.op.args if item.op else ())]
+        return source in seen
 
 
 def _gather(stretches: Iterator[_Stretch]) -> Iterator[_Ring]:
@@ -213,7 +244,11 @@ class _Ringer(Rewriter):
         place = b.emit("mul", b.resize(index, 64), Const(I64, size))
         args = [predicate, b.emit("offset", self._address(ring.storage, 0), place)]
         word = concatenate(b, entering, ring.word)
-        (old,) = self.effect("atomic", [*args, word], [ring.word], Access(size, atomic="xchg"))
+        if any(stretch.feeds_itself for stretch in ring.stretches):
+            (old,) = self.effect("load", args, [ring.word], Access(size))
+            self.effect("store", [*args, word], (), Access(size))
+        else:
+            (old,) = self.effect("atomic", [*args, word], [ring.word], Access(size, atomic="xchg"))
 
         is_full = b.resize(full, 1)
         for stretch, leaving in zip(ring.stretches, cut(b, old, ring.types), strict=True):

@@ -1,6 +1,7 @@
 """The functions that ask which space a generic pointer points into.
 
-Calls are inlined, so that is known unless the pointer was chosen or stored at run time.
+Calls are inlined, so that is mostly known. If the pointer was chosen or stored at run time, the
+top of its address tells.
 """
 
 from __future__ import annotations
@@ -12,8 +13,9 @@ from clweave.hls.frontend import memory
 from clweave.hls.frontend.builtins.overloads import Builtin, refuse, require_count
 from clweave.hls.frontend.c_types import UINT, Operand, PointerTo, number, zero
 from clweave.hls.frontend.context import Context
-from clweave.hls.ir.nodes import Const, Fence, producer
-from clweave.hls.ir.types import Pointer, Space
+from clweave.hls.ir.nodes import FALSE, TRUE, Const, Fence, Value, producer
+from clweave.hls.ir.types import I8, I64, Pointer, Space
+from clweave.hls.target import ADDRESS_BITS
 
 
 def find(name: str) -> Builtin | None:
@@ -26,27 +28,47 @@ def _ask(name: str, cx: Context, arguments: list[Operand]) -> Operand:
     type = arguments[0].type
     if not isinstance(type, PointerTo) or type.space is Space.CONSTANT:
         refuse(cx, name, arguments)
-    space = _space_of(cx, name, arguments[0]) if cx.reachable else None
-    if name == "get_fence":
-        fence = Fence.LOCAL if space is Space.LOCAL else Fence.GLOBAL
-        return number(UINT, fence.value) if cx.reachable else cx.unknown(UINT)
-    wanted = Space(name.removeprefix("to_"))
-    result = replace(type, qualifiers=replace(type.qualifiers, space=wanted))
+    space = Space(name.removeprefix("to_")) if name != "get_fence" else Space.LOCAL
+    result = replace(type, qualifiers=replace(type.qualifiers, space=space))
     if not cx.reachable:
-        return cx.unknown(result)
-    if space is not wanted:
-        return zero(result)
-    pointer = memory.in_own_space(arguments[0].value)
-    return Operand(result, (cx.builder.cast(pointer, Pointer(wanted)),))
+        return cx.unknown(UINT if name == "get_fence" else result)
+    builder, pointer = cx.builder, arguments[0].value
+    inside = _lies_in(cx, pointer, space)
+    if name == "get_fence":
+        fences = (number(UINT, fence.value).value for fence in (Fence.LOCAL, Fence.GLOBAL))
+        return Operand(UINT, (builder.emit("select", inside, *fences),))
+    converted = builder.cast(memory.in_own_space(pointer), Pointer(space))
+    return Operand(result, (builder.emit("select", inside, converted, zero(result).value),))
 
 
-def _space_of(cx: Context, name: str, pointer: Operand) -> Space | None:
-    """The space that the source gave the object, or None for the null pointer."""
-    value = pointer.value
-    while value.type == Pointer(Space.GENERIC) and (cast := producer(value, "bitcast")):
-        value = cast.args[0]
-    if isinstance(value, Const):
-        return None
-    if not isinstance(value.type, Pointer) or value.type.space in (Space.GENERIC, Space.CONSTANT):
-        cx.fail(f"'{name}' is not supported for a pointer whose space is not known when compiling")
-    return value.type.space
+def _lies_in(cx: Context, pointer: Value, space: Space) -> Value:
+    """Whether the source gave the object behind `pointer` this space."""
+    builder = cx.builder
+    while pointer.type == Pointer(Space.GENERIC) and (cast := producer(pointer, "bitcast")):
+        pointer = cast.args[0]
+    if isinstance(pointer.type, Pointer) and pointer.type.space is not Space.GENERIC:
+        return TRUE if pointer.type.space is space else FALSE
+
+    def region(address: Value) -> Value:
+        return builder.emit("lshr", builder.cast(address, I64), Const(I8, ADDRESS_BITS))
+
+    here = region(pointer)
+    found: Value = FALSE
+    for each in (Space.GLOBAL, Space.LOCAL) if space is Space.PRIVATE else (space,):
+        for start in _starts(cx, each):
+            found = builder.emit("or", found, builder.emit("eq", here, region(start)))
+    return builder.invert(found) if space is Space.PRIVATE else found
+
+
+def _starts(cx: Context, space: Space) -> list[Value]:
+    """An address in each of the ranges that make up the global or the local space."""
+    assert cx.kernel is not None
+    objects = cx.unit.global_tables if space is Space.GLOBAL else cx.local_arrays
+    starts = [memory.address_of(cx, storage) for storage in objects]
+    if space is Space.GLOBAL:
+        return [*starts, Const(I64, 0)]
+    arguments = enumerate(cx.kernel.arguments)
+    local = ((index, each.name) for index, each in arguments if each.space is space)
+    return starts + [
+        cx.builder.source("argument", Pointer(space), (i, 0), name) for i, name in local
+    ]

@@ -155,7 +155,7 @@ def test_line_buffers_take_a_pixel_a_cycle(width):
 
 
 @pytest.mark.conformance
-@pytest.mark.parametrize("form", ["never set", "now and then", "across rows", "fed back"])
+@pytest.mark.parametrize("form", ["never set", "now and then", "across rows"])
 def test_hardware(form):
     check_hardware(compile_kernel(source(FORMS[form][0])), ndrange(1), *arguments())
 
@@ -164,3 +164,9 @@ def test_a_variable_tap_in_a_long_register_is_refused_with_its_line():
     body = f"int a[N]; {EACH} {{ {UP} a[0] = in[i];\nout[i] = a[n]; }}"
     with pytest.raises(CompileError, match=r"test.cl:3:\d+: error: 'a' stays in RAM because"):
         network_of(source(body, 1100))
+
+
+@pytest.mark.conformance
+def test_a_ring_that_feeds_itself_takes_a_sample_a_cycle():
+    kernel = compile_kernel(source(FORMS["fed back"][0]))
+    assert check_hardware(kernel, ndrange(1), *arguments(2000)) < 2300
