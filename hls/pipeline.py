@@ -40,6 +40,7 @@ from clweave.hls.passes.shared_loads import share_loads
 from clweave.hls.passes.shared_operators import share_operators
 from clweave.hls.passes.shared_products import share_products
 from clweave.hls.passes.shift_registers import make_circular_buffers
+from clweave.hls.passes.sums import reorder_integer_sums
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
 from clweave.hls.passes.watches import watch_stores
@@ -81,7 +82,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
-    run(share_operators)
+    run(share_operators, reorder_integer_sums)
     run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
     strips, replication = walks_columns(kernel), plan_replication(kernel, options)
     kernel = replace(kernel, lanes=replication.lanes, compute_units=replication.compute_units)

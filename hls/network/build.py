@@ -77,6 +77,8 @@ def _manifest(design: Design, options: BuildOptions) -> Manifest:
         local_capacities={
             a.name: local_capacity(a) for a in kernel.arguments if a.space is Space.LOCAL
         },
+        lanes=kernel.packing.lanes,
+        compute_units=design.compute_units,
         loops=summarise_loops(design),
         area=estimate_area(design),
         faults=[FaultSite(at.file, at.line, at.column, BARRIER_DIVERGENCE) for at in places],

@@ -15,6 +15,7 @@ from clweave.hls.limits import POINTER_ALIGNMENT
 from clweave.hls.network.ram import MAX_ACCESS
 from clweave.hls.passes.pieces import concatenate, cut
 from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.passes.trees import combine, mask_of
 
 _WIDEST = 128
 _MOST_PARTS = 64
@@ -49,7 +50,10 @@ class Span:
 
 def find_spans(op: Op, neighbours: Neighbours, count: int, together: bool) -> Iterator[Span]:
     """The accesses that stand for all lanes of `op`. `together` says that they have one enable."""
-    step = None if op.opcode == "atomic" or is_private(op) else neighbours.step(op.args[1])
+    apart = op.opcode == "atomic" or is_private(op)
+    # A mask of its own lets an access be shared, but not widened.
+    apart |= op.attr.parts > 1 and not neighbours.varying.isdisjoint(op.args[1:])
+    step = None if apart else neighbours.step(op.args[1])
 
     def divide(lanes: range) -> Iterator[Span]:
         span = Span(lanes, step or 0, access_size(op), op.attr.align)
@@ -127,12 +131,6 @@ def store_span(
     return [*([] for _ in rows), into.effect("store", [*args, rows[0][-1]], [ORDER], access)]
 
 
-def any_of(b: Builder, flags: Sequence[Value]) -> Value:
-    if len(flags) < 2:
-        return flags[0] if flags else FALSE
-    return b.emit("or", any_of(b, flags[::2]), any_of(b, flags[1::2]))
-
-
 def _grain(op: Op, span: Span) -> int:
     return math.gcd(span.step, *(value.type.width // 8 for value in payload(op)))
 
@@ -159,14 +157,7 @@ def _head(
     for offset, flag in zip(span.offsets, flags, strict=True):
         for part in users[offset // span.part : (offset + span.size) // span.part]:
             part.append(TRUE if len(set(flags)) == 1 else flag)
-    bits = [any_of(b, part) for part in users]
+    bits = [combine(b, "or", part or [FALSE]) for part in users]
     if set(bits) == {TRUE}:
         return args, access
-    return [*args, _mask(b, bits)], replace(access, parts=len(bits))
-
-
-def _mask(b: Builder, bits: Sequence[Value]) -> Value:
-    if len(bits) == 1:
-        return bits[0]
-    halves = bits[: len(bits) // 2], bits[len(bits) // 2 :]
-    return concatenate(b, [_mask(b, half) for half in halves], Int(len(bits)))
+    return [*args, mask_of(b, bits)], replace(access, parts=len(bits))

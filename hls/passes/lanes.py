@@ -16,9 +16,10 @@ from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import FALSE, TRUE, Buffer, Const, Kernel, Loop, Op, Packing, Value, Var
 from clweave.hls.ir.operations import ACCESSES, PURE
 from clweave.hls.ir.types import I8, I32, ORDER, Int
-from clweave.hls.passes.lane_accesses import Span, any_of, find_spans, load_span, store_span
+from clweave.hls.passes.lane_accesses import Span, find_spans, load_span, store_span
 from clweave.hls.passes.loop_predicates import hold
 from clweave.hls.passes.rewriter import LoopDraft, Rewriter
+from clweave.hls.passes.trees import combine
 
 Lanes = Sequence[Value]
 
@@ -67,7 +68,7 @@ class _Packer(Rewriter):
 
     def _anywhere(self, predicate: Value) -> Value:
         return (
-            any_of(self.b, self._enabled(predicate))
+            combine(self.b, "or", self._enabled(predicate))
             if predicate in self._lanes
             else self[predicate]
         )
@@ -94,8 +95,8 @@ class _Packer(Rewriter):
         predicate, order = op.args
         there = self._enabled(predicate if predicate in self._lanes else TRUE)
         pairs = zip(self._live, there, strict=True)
-        mixed = any_of(
-            self.b, [self.b.emit("and", live, self.b.invert(here)) for live, here in pairs]
+        mixed = combine(
+            self.b, "or", [self.b.emit("and", live, self.b.invert(here)) for live, here in pairs]
         )
         args = [self._anywhere(predicate), *([] if mixed == FALSE else [mixed]), self[order]]
         return self.effect("barrier", args, [ORDER], op.attr)
@@ -108,7 +109,7 @@ class _Packer(Rewriter):
         for span in find_spans(op, self._neighbours, self._packing.lanes, len(set(enabled)) == 1):
             whole = len(span.lanes) == self._packing.lanes
             flags = [enabled[lane] for lane in span.lanes]
-            predicate = self._anywhere(op.args[0]) if whole else any_of(self.b, flags)
+            predicate = self._anywhere(op.args[0]) if whole else combine(self.b, "or", flags)
             *values, order = self._span(op, span, predicate, flags, [rows[k] for k in span.lanes])
             found += values
             orders += order
@@ -122,7 +123,7 @@ class _Packer(Rewriter):
         self, op: Op, span: Span, predicate: Value, flags: Lanes, rows: Sequence[Lanes]
     ) -> list[Lanes]:
         """Each lane's results, then the order value. A row has a lane's other operands."""
-        if len(rows) > 1:
+        if len(set(rows)) > 1:
             emit = load_span if op.opcode == "load" else store_span
             return emit(self, op, span, predicate, flags, rows)
         buffers: tuple[Buffer, ...] = op.attr.buffers
@@ -130,7 +131,7 @@ class _Packer(Rewriter):
             buffers = (self._own_array(buffers[0], span.lanes[0]),)
         types, access = [result.type for result in op.results], replace(op.attr, buffers=buffers)
         *values, order = self.effect(op.opcode, [predicate, *rows[0]], types, access)
-        return [values, [order]]
+        return [*[values] * len(rows), [order]]
 
     def _loop(self, loop: Loop) -> Sequence[Lanes]:
         """Lanes that have left ride along switched off, until the last has."""

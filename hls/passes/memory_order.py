@@ -121,7 +121,7 @@ class _Dependences:
         if (load.opcode, store.opcode) != ("load", "store") or not is_plain(load) & is_plain(store):
             return False
         sizes = [access_size(op) for op in (load, store)]
-        if sizes[0] > load.attr.align or sizes[1] > store.attr.align:
+        if any(access_size(op) > op.attr.align or op.attr.parts > 1 for op in (load, store)):
             return False
         read, written = map(self._overlap.address, (load, store))
         gap = abs(read.constant - written.constant)

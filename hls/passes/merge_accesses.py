@@ -1,4 +1,8 @@
-"""Joins loads, or stores, of neighbouring bytes under one predicate into one wide access."""
+"""Joins loads, or stores, of neighbouring bytes into one wide access.
+
+They have one predicate, or in global memory, each has one that implies the first's, as the copies
+of an unrolled loop do. The access then has a mask.
+"""
 
 from __future__ import annotations
 
@@ -7,25 +11,29 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
+from clweave.hls.analysis.predicates import implies
 from clweave.hls.analysis.strides import Strides
 from clweave.hls.ir.builder import constant
 from clweave.hls.ir.layout import is_on_chip
-from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, access_size
-from clweave.hls.ir.operations import ACCESSES, EFFECTS
-from clweave.hls.ir.types import I8, Type
+from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, access_size
+from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
+from clweave.hls.ir.types import I8, Int, Type
 from clweave.hls.limits import POINTER_ALIGNMENT
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.ram import MAX_ACCESS
-from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.passes.hoisting import HoistingRewriter
+from clweave.hls.passes.trees import combine, mask_of
 from clweave.hls.target import Target
 
-_WIDEST_STORE = 128
+_WIDEST = 128
+_MOST_PARTS = 64
 
 
 @dataclass
 class _Family:
     """Accesses that differ by constants. Loads would meet at the first, and stores at the last."""
 
+    position: int
     ops: list[Op] = field(default_factory=list)
     passed_writes: list[Op] = field(default_factory=list)
 
@@ -34,7 +42,7 @@ def merge_accesses(kernel: Kernel, may_alias: bool, target: Target) -> Kernel:
     return _Merger(kernel, may_alias, target).run()
 
 
-class _Merger(Rewriter):
+class _Merger(HoistingRewriter):
     def __init__(self, kernel: Kernel, may_alias: bool, target: Target) -> None:
         super().__init__(kernel)
         self._overlap, self._strides = Overlap(kernel, may_alias), Strides(kernel)
@@ -59,17 +67,26 @@ class _Merger(Rewriter):
         return self.all(op.results)
 
     def _emit(self, run: list[Op], anchor: Op) -> None:
-        predicate, address = self.all(anchor.args[:2])
-        distance = constant(address.type, self._offset(run[0]) - self._offset(anchor))
-        args = [predicate, self.b.emit("add", address, distance)]
-        access = replace(anchor.attr, align=self._alignment(run[0]))
+        b, start = self.b, self._offset(run[0])
+        flags = [self.early(op.args[0]) for op in run]
+        predicate, address = combine(b, "or", flags), self[anchor.args[1]]
+        distance = constant(address.type, start - self._offset(anchor))
+        args = [predicate, b.emit("add", address, distance)]
+        access, filler = replace(anchor.attr, align=self._alignment(run)), I8
+        if _is_masked(run):
+            filler = Int(8 * access_size(anchor))
+            places = ((self._offset(op) - start) // access_size(op) for op in run)
+            own = dict(zip(places, flags, strict=True))
+            bits = [own.get(place, FALSE) for place in range(max(own) + 1)]
+            args.append(mask_of(b, [TRUE if bit == predicate else bit for bit in bits]))
+            access = replace(access, parts=len(bits))
         if writes(anchor):
             self.effect("store", args + [self[op.args[2]] for op in run], (), access)
             return
         types: list[Type] = []
-        indices, end = [], self._offset(run[0])
+        indices, end = [], start
         for op in run:
-            types += [I8] * (self._offset(op) - end)
+            types += [filler] * (8 * (self._offset(op) - end) // filler.width)
             indices.append(len(types))
             types.append(op.result.type)
             end = self._offset(op) + access_size(op)
@@ -79,7 +96,9 @@ class _Merger(Rewriter):
     def _families(self, body: Sequence[Op]) -> list[_Family]:
         overlap, families = self._overlap, []
         current: dict[Hashable, _Family] = {}
-        for op in body:
+        latest: dict[Hashable, Hashable] = {}
+        earliest = _earliest_places(body)
+        for index, op in enumerate(body):
             if op.opcode not in EFFECTS and not isinstance(op, Loop):
                 continue
             for key, family in list(current.items()):
@@ -90,13 +109,30 @@ class _Merger(Rewriter):
                 elif any(overlap.within(a, b) for b in accesses([op]) for a in family.ops):
                     del current[key]
             if op.opcode in ACCESSES and is_plain(op):
-                key = (op.opcode, op.args[0], op.attr.buffers, overlap.address(op).base)
+                place = (op.opcode, op.attr.buffers, overlap.address(op).base)
+                key = (place, op.args[0])
+                if key not in current and self._can_follow(
+                    op, current.get(latest.get(place)), earliest
+                ):
+                    key = latest[place]
+                latest[place] = key
                 passed = current[key].passed_writes if key in current else None
                 if passed is None or any(overlap.within(write, op) for write in passed):
-                    current[key] = _Family()
+                    current[key] = _Family(index)
                     families.append(current[key])
                 current[key].ops.append(op)
         return families
+
+    def _can_follow(self, op: Op, family: _Family | None, earliest: dict[Value, int]) -> bool:
+        """Whether `op` may join accesses that have another predicate."""
+        if family is None or is_on_chip(op.attr.buffers[0]):
+            return False
+        leader, stride = family.ops[0], self._strides[op.args[1]]
+        # The guarded loads of a stencil slide over the same bytes, and share a unit anyway.
+        if (stride and abs(stride) <= access_size(op)) or not implies(op.args[0], leader.args[0]):
+            return False
+        in_time = writes(op) or earliest.get(op.args[0], 0) <= family.position
+        return in_time and not any(self._overlap.within(op, other) for other in family.ops)
 
     def _divide(self, ops: list[Op]) -> list[list[Op]]:
         """Cut accesses that are sorted by address into the longest runs worth merging."""
@@ -109,7 +145,7 @@ class _Merger(Rewriter):
                 end += gap + access_size(op)
                 if gap < 0 or (gap and writes(op)) or end - start > self._widest(op):
                     break
-                if self._is_worth(ops[0], end - start, count):
+                if self._is_worth(ops[:count], end - start):
                     length = count
             runs.append(ops[:length])
             ops = ops[length:]
@@ -118,10 +154,20 @@ class _Merger(Rewriter):
     def _widest(self, op: Op) -> int:
         if is_on_chip(op.attr.buffers[0]):
             return MAX_ACCESS
-        return _WIDEST_STORE if writes(op) else self._target.beat_bytes
+        # Two loads can hit in one cycle, but two streams would each fetch all of the data.
+        streams = abs(self._strides[op.args[1]] or 0) > self._target.beat_bytes
+        return _WIDEST if writes(op) or streams else self._target.beat_bytes
 
-    def _is_worth(self, first: Op, size: int, count: int) -> bool:
-        aligned = power_of_two(size) <= self._alignment(first)
+    def _is_worth(self, run: list[Op], size: int) -> bool:
+        first, count = run[0], len(run)
+        if _is_masked(run):
+            part, start = access_size(first), self._offset(first)
+            even = all(
+                access_size(op) == part and (self._offset(op) - start) % part == 0 for op in run
+            )
+            if not even or size > part * _MOST_PARTS:
+                return False
+        aligned = power_of_two(size) <= self._alignment(run)
         if is_on_chip(first.attr.buffers[0]):
             return aligned and size.bit_count() == 1
         if aligned or writes(first):
@@ -134,6 +180,22 @@ class _Merger(Rewriter):
     def _offset(self, op: Op) -> int:
         return self._overlap.address(op).constant
 
-    def _alignment(self, op: Op) -> int:
-        proven = 1 << self._overlap.known[op.args[1]].low_zeros
-        return math.gcd(max(op.attr.align, proven), POINTER_ALIGNMENT)
+    def _alignment(self, run: list[Op]) -> int:
+        """What an access claims of its address holds only while it is enabled."""
+        sure, start = run if _is_masked(run) else run[:1], self._offset(run[0])
+        claimed = math.gcd(*(math.gcd(op.attr.align, self._offset(op) - start) for op in sure))
+        proven = 1 << self._overlap.known[run[0].args[1]].low_zeros
+        return math.gcd(max(claimed, proven), POINTER_ALIGNMENT)
+
+
+def _is_masked(run: list[Op]) -> bool:
+    return any(op.args[0] != run[0].args[0] for op in run)
+
+
+def _earliest_places(body: Sequence[Op]) -> dict[Value, int]:
+    """The first position at which each value could be computed."""
+    places: dict[Value, int] = {}
+    for index, op in enumerate(body):
+        own = max((places.get(arg, 0) for arg in op.args), default=0)
+        places.update(dict.fromkeys(op.results, own if op.opcode in PURE else index + 1))
+    return places

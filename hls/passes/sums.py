@@ -1,7 +1,8 @@
-"""Reorders the float sums of a single work-item, which only unsafe math allows.
+"""Reorders the sums of a single work-item: of integers always, of floats under unsafe math.
 
-Each iteration first adds up its own terms, so an inner loop need not wait for the total. An
-innermost loop at the top level then spreads its iterations over partial sums in RAM.
+Each iteration first adds up its own terms, so that one operation is left in the recurrence and an
+inner loop need not wait for the total. An innermost loop at the top level spreads a float sum over
+partial sums in RAM. Minima, maxima and bitwise operations count as integer sums.
 """
 
 from __future__ import annotations
@@ -34,6 +35,17 @@ from clweave.hls.passes.unroll import unroll_loops
 
 # 32 partial sums outlast the way from a load, through a double adder, to the store.
 _INDEX = Int(5)
+# The operation that gathers a sum, for each that may add to it and the place of the total there.
+_GATHERERS: dict[tuple[object, ...], str] = {
+    **{
+        (opcode, place): opcode
+        for opcode in ("add", "fadd", "and", "or", "xor", "umin", "umax", "smin", "smax")
+        for place in (0, 1)
+    },
+    ("sub", 0): "add",
+    ("fsub", 0): "fadd",
+    ("fma", 2): "fadd",
+}
 
 
 @dataclass
@@ -43,10 +55,22 @@ class _Sum:
     var: Var
     totals: set[Value]
     adder: Op
+    opcode: str
+
+    @property
+    def nothing(self) -> Const:
+        """The term that changes no sum. For floats that is negative zero."""
+        top = 1 << self.var.type.width - 1
+        numbers = {"fadd": top, "smax": top, "smin": top - 1, "and": -1, "umin": -1}
+        return constant(self.var.type, numbers.get(self.opcode, 0))
+
+
+def reorder_integer_sums(kernel: Kernel) -> Kernel:
+    return _Reorderer(kernel, Int).run() if is_single_work_item(kernel) else kernel
 
 
 def reorder_sums(kernel: Kernel) -> Kernel:
-    """This changes results, so it comes before the emulator sees the kernel."""
+    """Of floats. This changes results, so it comes before the emulator sees the kernel."""
     if not is_single_work_item(kernel) or not any(isinstance(op, Loop) for op in kernel.body):
         return kernel
     flat = simplify(kernel)
@@ -54,18 +78,23 @@ def reorder_sums(kernel: Kernel) -> Kernel:
         # The second round unrolls the loop that clears a shift register.
         flat = unroll_loops(promote_private_arrays(make_circular_buffers(flat)))
     flat = promote_private_arrays(make_circular_buffers(flat))
-    found = any(_find_sums(op) for op in walk(flat.body) if isinstance(op, Loop))
-    return _Reorderer(flat).run() if found else kernel
+    found = any(_find_sums(op, Float) for op in walk(flat.body) if isinstance(op, Loop))
+    return _Reorderer(flat, Float).run() if found else kernel
 
 
-def _find_sums(loop: Loop) -> list[_Sum]:
-    sums = (_follow(loop, var) for var in loop.carried if isinstance(var.type, Float))
-    return [each for each in sums if each]
+def _find_sums(loop: Loop, kind: type) -> list[_Sum]:
+    sums = (_follow(loop, var) for var in loop.carried if isinstance(var.type, kind))
+    # A lone integer operation is as quick as it can be.
+    return [each for each in sums if each and (kind is Float or not _is_lone(loop, each))]
+
+
+def _is_lone(loop: Loop, each: _Sum) -> bool:
+    return len(each.totals) == 2 and each.adder in loop.body
 
 
 def _follow(loop: Loop, var: Var) -> _Sum | None:
     totals: set[Value] = {var}
-    adders = []
+    adders: dict[str, Op] = {}
     for op in loop.body:
         if totals.isdisjoint(operands(op)):
             continue
@@ -75,10 +104,10 @@ def _follow(loop: Loop, var: Var) -> _Sum | None:
             if not (inner := _follow(op, op.carried[places[0] - 1]) if alone else None):
                 return None
             totals.update(r for r, v in zip(op.results, op.exits, strict=True) if v in inner.totals)
-            adders.append(inner.adder)
-        elif (op.opcode, *places) in {("fadd", 0), ("fadd", 1), ("fsub", 0), ("fma", 2)}:
+            adders[inner.opcode] = inner.adder
+        elif opcode := _GATHERERS.get((op.opcode, *places)):
             totals.add(op.result)
-            adders.append(op)
+            adders[opcode] = op
         elif (op.opcode, *places) == ("select", 1, 2):
             totals.add(op.result)
         else:
@@ -87,37 +116,44 @@ def _follow(loop: Loop, var: Var) -> _Sum | None:
         v for v, following in zip(loop.carried, loop.nexts, strict=True) if following in totals
     ]
     leaves = totals.intersection(loop.exits)
-    return _Sum(var, totals, adders[0]) if adders and feeds == [var] and len(leaves) == 1 else None
-
-
-def _nothing(like: Value) -> Const:
-    """Negative zero, which changes no sum."""
-    return Const(like.type, 1 << like.type.width - 1)
+    if len(adders) != 1 or feeds != [var] or len(leaves) != 1:
+        return None
+    ((opcode, adder),) = adders.items()
+    return _Sum(var, totals, adder, opcode)
 
 
 class _Reorderer(Rewriter):
+    def __init__(self, kernel: Kernel, kind: type) -> None:
+        super().__init__(kernel)
+        self._kind = kind
+        self._sums: dict[Value, _Sum] = {}
+
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if isinstance(op, Loop) and (sums := _find_sums(op)):
-            return self._loop(op, sums)
-        if op.opcode in ("fadd", "fsub", "fma"):
-            args, nothing = self.all(op.args), _nothing(op.result)
-            if op.opcode == "fma" and args[2] == nothing:
-                return [self.b.emit("fmul", *args[:2], attr=op.attr)]
-            if op.opcode == "fadd" and nothing in args:
-                return [args[args[0] == nothing]]
-            if op.opcode == "fsub" and args[0] == nothing:
-                return [self.b.emit("fneg", args[1])]
+        if isinstance(op, Loop):
+            sums = _find_sums(op, self._kind)
+            return self._loop(op, sums) if sums else self.copy(op)
+        if op.opcode != "select" and op.results and (each := self._sums.get(op.result)):
+            terms = [self[arg] for arg in op.args if arg not in each.totals]
+            if each.nothing in self.all([arg for arg in op.args if arg in each.totals]):
+                if op.opcode == each.opcode:
+                    return terms
+                if op.opcode == "fma":
+                    return [self.b.emit("fmul", *terms, attr=op.attr)]
+                if op.opcode == "fsub":
+                    return [self.b.emit("fneg", *terms)]
         return self.copy(op)
 
     def _add(self, each: _Sum, total: Value, term: Value) -> Value:
         self.b.location = each.adder.location
-        return self.b.emit("fadd", total, term, attr=each.adder.attr)
+        return self.b.emit(each.opcode, total, term, attr=each.adder.attr)
 
     def _loop(self, loop: Loop, sums: list[_Sum]) -> Sequence[Value]:
-        spread = loop in self.kernel.body and not any(isinstance(op, Loop) for op in loop.body)
+        innermost = not any(isinstance(op, Loop) for op in loop.body)
+        spread = self._kind is Float and innermost and loop in self.kernel.body
+        self._sums.update((total, each) for each in sums for total in each.totals)
         draft = self.open_loop(loop)
         totals = [draft.copies.pop(loop.carried.index(each.var)) for each in sums]
-        self.bind([each.var for each in sums], [_nothing(total) for total in totals])
+        self.bind([each.var for each in sums], [each.nothing for each in sums])
         self.rewrite_body(loop.body)
         draft.nexts.update((var, self[loop.nexts[i]]) for i, var in draft.copies.items())
 
@@ -152,7 +188,7 @@ class _Reorderer(Rewriter):
             array = Storage(each.var.name, Space.PRIVATE, size << _INDEX.width, size)
             place = self._element(array, index)
             (old,) = b.load(full, place, [term.type], Access(size))
-            new = self._add(each, b.emit("select", full, old, _nothing(term)), term)
+            new = self._add(each, b.emit("select", full, old, each.nothing), term)
             b.store(TRUE, place, [new], Access(size))
             arrays.append(array)
         return arrays, b.emit("select", full, top, index)

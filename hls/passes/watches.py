@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from clweave.hls.analysis.overlap import accesses
 from clweave.hls.ir.nodes import Kernel, Op, Value, Var, operands
-from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.passes.hoisting import HoistingRewriter
 
 
 def watch_stores(kernel: Kernel) -> Kernel:
@@ -19,7 +19,7 @@ def watch_stores(kernel: Kernel) -> Kernel:
     return _Watcher(kernel).run() if watched else kernel
 
 
-class _Watcher(Rewriter):
+class _Watcher(HoistingRewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         stores = (op for op in accesses(kernel.body) if op.opcode == "store")
@@ -45,15 +45,7 @@ class _Watcher(Rewriter):
             return self.copy(op)
         gate = tuple(number for number in op.attr.gate if number in self._addresses)
         *args, order = self.all(op.args)
-        args += (self._early(self._addresses[number]) for number in gate)
+        args += (self.early(self._addresses[number]) for number in gate)
         order = self.b.emit("join", order, *self.all(self._others[op]))
         types = [result.type for result in op.results]
         return self.effect("load", [*args, order], types, replace(op.attr, gate=gate))
-
-    def _early(self, value: Value) -> Value:
-        """`value`, computed now if the body does so only later."""
-        if isinstance(value, Var) and value.op and value not in self._new:
-            for arg in value.op.args:
-                self._early(arg)
-            self.bind([value], self.copy(value.op))
-        return self[value]

@@ -1,5 +1,7 @@
 """Lanes compute what single work-items do, and share and merge what they can."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from tests.random_kernels import RandomKernel
 RNG = np.random.default_rng(5)
 
 
+@cache
 def packed(source, lanes=4):
     return network_of(source, f"--lanes={lanes}").design.kernel
 

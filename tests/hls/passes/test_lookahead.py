@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from tests.launching import check_each_pass, compile_kernel, ndrange
+from tests.launching import (
+    assert_same,
+    check_each_pass,
+    compile_kernel,
+    emulate,
+    ndrange,
+    network_of,
+)
 
 
 @pytest.mark.parametrize(
@@ -27,3 +34,31 @@ def test_a_lone_counted_loop_runs_every_cycle(head, interval, n):
         }}""")
     network = check_each_pass(kernel, ndrange(1), np.zeros(1, np.int32), np.int32(n))
     assert network.manifest.loops[0].ii == interval
+
+
+@pytest.mark.parametrize(
+    ("loop", "accesses"),
+    [
+        ("for (int k = 0; k < n; k++) total += a[k] * a[k + 99];", 3),
+        ("for (size_t k = 0; k < n; k++) out[k + 1] = a[k] + 1;", 3),
+        ("for (int k = n - 1; k >= 0; k--) if (a[k] & 1) total++;", 2),
+        ("for (int k = 0; k < n; k += 2) total = max(total, a[k]);", 2),
+        ("for (int k = 0; k < n; k++) { total ^= a[k]; if (k == 9) break; }", 2),
+    ],
+)
+@pytest.mark.parametrize("factor", [2, 8])
+def test_an_unrolled_loop_runs_every_cycle_on_wide_accesses(loop, accesses, factor):
+    source = f"""
+        kernel void k(global const int *a, global int *out, int n) {{
+            int total = -5;
+            #pragma unroll {factor}
+            {loop}
+            *out = total;
+        }}"""
+    kernel, network = compile_kernel(source), network_of(source)
+    for n in (0, 1, 7, 8, 21):
+        a = np.random.default_rng(n).integers(-99, 99, n + 99 * ("99" in loop) + 1, np.int32)
+        launch = ndrange(1), a, np.zeros(n + 1, np.int32), np.int32(n)
+        assert_same(emulate(network.design.kernel, *launch), emulate(kernel, *launch))
+    assert [loop.ii for loop in network.manifest.loops] == [1]
+    assert len(network.design.memory.ports) == accesses

@@ -1,0 +1,78 @@
+"""A lone loop's dependences through memory cost cycles only when they occur."""
+
+import numpy as np
+import pytest
+
+from clweave.hls.ir.nodes import walk
+from tests.launching import check_hardware, compile_kernel, ndrange, network_of
+
+RNG = np.random.default_rng(6)
+N = 2000
+slow = pytest.mark.conformance
+
+
+def source(loop, around="", pragma=""):
+    return f"""kernel void k(global const int *keys, global int *a, int n, int d) {{
+        {around}
+        {pragma}
+        for (int i = 0; i < n; i++) {{ {loop} }}
+        {"for (int i = 0; i < 1024; i++) a[i] = t[i];" if around else ""}
+    }}"""
+
+
+def run(text, keys, distance=0):
+    arrays = keys.astype(np.int32), RNG.integers(0, 99, 2 * N, np.int32)
+    return check_hardware(compile_kernel(text), ndrange(1), *arrays, *np.int32([N, distance]))
+
+
+def test_an_array_on_chip():
+    text = source("t[keys[i]] = t[keys[i]] * 3 + i;", "int t[1024] = {0};")
+    apart = run(text, np.arange(N) % 1024)
+    assert apart < N + 2 * 1024 + 250
+    for spread in (1, 2, 7, 40):
+        assert run(text, RNG.integers(0, spread, N)) > apart
+
+
+@slow
+def test_a_buffer_in_global_memory():
+    text = source("if (i % 7) a[keys[i]] = a[keys[i]] * 3 + i;")
+    # The load and the store take turns at the coherent unit.
+    assert run(text, np.arange(N) % 500) < 2.2 * N
+    for spread in (1, 3, 50, 2 * N):
+        run(text, RNG.integers(0, spread, N))
+
+
+@slow
+def test_a_distance_that_is_known_only_at_run_time():
+    text = source("t[i + d & 1023] = t[i & 1023] * 5 + t[keys[i]] + i;", "int t[1024] = {0};")
+    assert run(text, np.arange(N) + 500 & 1023, 100) < N + 2 * 1024 + 250
+    for distance in (0, 1, 2, 15, 31, 32, 33):
+        run(text, RNG.integers(0, 1024, N), distance)
+
+
+@pytest.mark.parametrize(
+    ("loop", "watches"),
+    [
+        ("a[keys[i]] += i;", 1),
+        ("a[i + d] = a[i] + a[i + 50];", 2),
+        ("a[i + 1] = a[i] * 3;", 0),
+        ("a[a[i]] = i;", 0),
+        ("a[keys[i]]++; a[keys[i] + d]++;", 0),
+        ("a[keys[i]]++; barrier(CLK_GLOBAL_MEM_FENCE);", 0),
+        ("a[keys[i] + get_global_id(0)]++;", 0),
+    ],
+)
+def test_which_loads_watch_a_store(loop, watches):
+    kernel = network_of(source(loop)).design.kernel
+    assert sum(len(op.attr.gate) for op in walk(kernel.body) if op.opcode == "load") == watches
+
+
+@pytest.mark.parametrize(
+    ("pragma", "free"),
+    [("", False), ("ivdep", True), ("ivdep array(a)", True), ("ivdep array(keys)", False)],
+)
+def test_ivdep_removes_the_dependence(pragma, free):
+    (loop,) = network_of(
+        source("a[a[i]] = i;", pragma=f"#pragma {pragma}" * bool(pragma))
+    ).manifest.loops
+    assert (loop.ii == 1) == free

@@ -1,0 +1,51 @@
+"""Unsafe math reorders float sums. Small whole numbers make every order give the same result."""
+
+import numpy as np
+import pytest
+
+from tests.launching import assert_same, compile_kernel, emulate, ndrange, network_of
+
+RNG = np.random.default_rng(8)
+LOOP = "for (int i = 0; i < n; i++)"
+
+
+def intervals(body):
+    source = f"""kernel void k(global const float *a, global float *out, int n) {{
+        float s = 5; double d = -2;
+        {body}
+        out[0] = s, out[1] = d; }}"""
+    options = "-cl-unsafe-math-optimizations"
+    strict, network = compile_kernel(source), network_of(source, options)
+    for n in (0, 1, 31, 32, 33, 45):
+        a = RNG.integers(-9, 9, 50 * 50).astype(np.float32)
+        launch = ndrange(1), a, np.zeros(50, np.float32), np.int32(n)
+        for relaxed in (compile_kernel(source, options), network.design.kernel)[n != 33 :]:
+            assert_same(emulate(relaxed, *launch), emulate(strict, *launch))
+    return [loop.ii for loop in network.manifest.loops]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"{LOOP} s += a[i] * a[i + 1];",
+        f"{LOOP} {{ s -= a[i]; d = a[i] + d; }}",
+        f"{LOOP} if (a[i] > 0) s = fma(a[i], 2, s); else if (i & 1) s += 1;",
+        f"{LOOP} {{ s += a[i]; if (i == 40) break; s += 3; }}",
+        f"#pragma unroll 4\n{LOOP} s += a[i];",
+        f"float t[2] = {{1}}; {LOOP} for (int j = 0; j < 2; j++) t[j] += a[i]; s = t[0] * t[1];",
+    ],
+)
+def test_a_sum_takes_one_cycle_for_each_term(body):
+    assert intervals(body)[0] == 1
+
+
+def test_the_rows_of_one_total_interleave():
+    assert intervals(f"{LOOP} for (int j = 0; j < i; j++) s += a[i * n + j];")[1] == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [f"{LOOP} out[i + 2] = s += a[i];", f"{LOOP} s = a[i] - s;", f"{LOOP} s += s > 9 ? -7 : a[i];"],
+)
+def test_a_total_that_is_used_on_the_way_keeps_its_order(body):
+    assert intervals(body)[0] > 1
