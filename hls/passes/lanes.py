@@ -13,7 +13,20 @@ from functools import cache
 from clweave.hls.analysis.lanes import Neighbours, is_lane_id, is_private
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.ir.builder import constant
-from clweave.hls.ir.nodes import FALSE, TRUE, Buffer, Const, Kernel, Loop, Op, Packing, Value, Var
+from clweave.hls.ir.nodes import (
+    FALSE,
+    TRUE,
+    Buffer,
+    Const,
+    Kernel,
+    Loop,
+    Op,
+    Packing,
+    Value,
+    Var,
+    holds_barrier,
+    walk,
+)
 from clweave.hls.ir.operations import ACCESSES, PURE
 from clweave.hls.ir.types import I8, I32, ORDER, Int
 from clweave.hls.passes.lane_accesses import Span, find_spans, load_span, store_span
@@ -36,6 +49,9 @@ class _Packer(Rewriter):
         super().__init__(kernel)
         self._packing, self._neighbours = packing, Neighbours(kernel, packing)
         self._varying = self._neighbours.varying
+        # The stores that run again after a barrier.
+        loops = (op for op in kernel.body if isinstance(op, Loop) and holds_barrier(op))
+        self._resumed = {op for op in walk(list(loops)) if op.opcode == "store"}
         self._lanes: dict[Value, Lanes] = {}
         self._own_array = cache(lambda buffer, lane: replace(buffer))
         self._live: Lanes = [TRUE] * packing.lanes
@@ -106,7 +122,11 @@ class _Packer(Rewriter):
         rows = list(zip(*map(self._of, op.args[1:]), strict=True))
         found: list[Sequence[Value]] = []
         orders: list[Value] = []
-        for span in find_spans(op, self._neighbours, self._packing.lanes, len(set(enabled)) == 1):
+        spans = list(find_spans(op, self._neighbours, self._packing.lanes, len(set(enabled)) == 1))
+        if len(spans) > 1 and op in self._resumed and op.attr.route:
+            # Only one unit keeps the order in which two work-items store to the same place.
+            op = replace(op, attr=replace(op.attr, route="coherent"))
+        for span in spans:
             whole = len(span.lanes) == self._packing.lanes
             flags = [enabled[lane] for lane in span.lanes]
             predicate = self._anywhere(op.args[0]) if whole else combine(self.b, "or", flags)
