@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from clweave.hls.analysis.double_literals import warn_of_double_literals
+from clweave.hls.analysis.lockstep import warn_of_lockstep
 from clweave.hls.analysis.strides import walks_columns
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.ir.operations import ACCESSES
@@ -79,6 +80,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
+    warnings += warn_of_lockstep(kernel)
     run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
