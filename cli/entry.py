@@ -63,6 +63,8 @@ def _run(words: list[str]) -> int:
 
 
 def _complain(message: object, status: int) -> int:
+    # Amaranth would warn of each part of a design that was left half built.
+    warnings.filterwarnings("ignore", message=".* created but never used")
     print(message, file=sys.stderr)
     return status
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -94,3 +96,23 @@ def test_failure_of_yosys_is_not_called_internal(clweave, monkeypatch):
     monkeypatch.setattr("clweave.hdl.yosys.sys.executable", "false")
     result = clweave("synth --kernel fill k.cl -o out -DVALUE=1", SOURCE)
     assert (result.status, result.err) == (1, "clweave: error: Yosys failed: it was killed\n")
+
+
+INTERRUPTED_BUILD = """
+import sys
+from clweave.cli import main
+from clweave.hdl.network.cluster import Pipeline
+
+def interrupt(*arguments):
+    raise KeyboardInterrupt
+
+Pipeline.elaborate = interrupt
+sys.exit(main("synth --kernel fill k.cl -o out -DVALUE=1".split()))
+"""
+
+
+def test_interrupt_while_hardware_is_built_gives_one_line(tmp_path):
+    (tmp_path / "k.cl").write_text(SOURCE)
+    command = [sys.executable, "-c", INTERRUPTED_BUILD]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (130, "clweave: interrupted\n")

@@ -4,10 +4,15 @@ import textwrap
 
 import pytest
 
+from clweave.hls.analysis.overlap import accesses
+from clweave.hls.ir.nodes import FALSE
 from clweave.hls.ir.parser import parse_kernel
 from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.verify import verify
+from clweave.hls.passes.memory_order import order_memory
+from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.rewriter import simplify
+from tests.launching import compile_kernel
 
 HEAD = """\
 kernel k(p: global int*, x: int, y: int) {
@@ -71,3 +76,16 @@ def test_invariants_leave_a_loop_and_dead_carried_values_go():
 def test_an_endless_loop_and_a_volatile_load_stay():
     body = "%0: i32 = load[align=4 volatile] 1:i1, %p\nloop 1:i1 () {\n} again 1:i1 next () exit ()"
     assert simplified("%1: i32 = load[align=4] 1:i1, %p\n" + body) == body
+
+
+def test_order_passes_through_a_loop_that_turns_out_never_to_run():
+    source = """kernel void k(global int *a, int n) {
+        a[a[1]] = 1;
+        for (int k = 0; k < n; k++) a[a[k]] = 2;
+        a[0] = a[n];
+    }"""
+    ordered = order_memory(lower_pointers(simplify(compile_kernel(source))), may_alias=False)
+    (loop,) = (op for op in ordered.body if op.opcode == "loop")
+    loop.args = (FALSE, *loop.inits)
+    _, store, load, _ = accesses(simplify(ordered).body)
+    assert load.args[-1] is store.results[-1]
