@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
+from clweave.hls.analysis.counting import most_trips, unknown_values
 from clweave.hls.analysis.provenance import find_buffers
+from clweave.hls.analysis.ranges import Ranges
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import (
     FALSE,
@@ -27,6 +31,7 @@ from clweave.hls.ir.nodes import (
 )
 from clweave.hls.ir.operations import ACCESSES, PURE, Signature
 from clweave.hls.ir.types import Float, Pointer, Space
+from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.units import UNIT_OPCODES, unit_cost
 from clweave.hls.passes.private_arrays import constant_offset
 from clweave.hls.passes.rewriter import Rewriter
@@ -92,6 +97,7 @@ class _Unroller(Rewriter):
         super().__init__(kernel)
         self._interval = interval
         self._clearing = _clearing_loops(kernel)
+        self._limits: dict[Loop, int] = {}
         self._uncounted: set[Hashable] = set()
         # Operations and accesses to shared memory that have been copied so far.
         self._operations, self._accesses = 0.0, 0
@@ -101,13 +107,48 @@ class _Unroller(Rewriter):
             return self.copy(op)
         asked = op.attr.unroll is not None and op.attr.unroll != 1
         unlimited = asked or op in self._clearing
-        limit = MAX_UNROLLED_TRIPS if unlimited else _most_trips(op, self._interval)
+        limit = MAX_UNROLLED_TRIPS if unlimited else self._most_trips(op)
         trips, exact = self._count_trips(op, limit)
         if trips and (op.attr.unroll == 0 or trips <= (op.attr.unroll or 1) or not asked):
             return self._flatten(op, trips)
         if not op.attr.unroll or op.attr.unroll == 1:
             return self.copy(op)
         return self._widen(op, op.attr.unroll, whole=exact and trips % op.attr.unroll == 0)
+
+    def _most_trips(self, loop: Loop) -> int:
+        if loop not in self._limits:
+            self._limits[loop] = max(_most_trips(loop, self._interval), self._for_registers(loop))
+        return self._limits[loop]
+
+    def _for_registers(self, loop: Loop) -> int:
+        """The trips that are worth unrolling, inner loops and all, if that frees an array."""
+        private = [op.args[1] for op in walk(loop.body) if _is_private(op)]
+        if set(private) <= set(loop.captures) or holds_barrier(loop):
+            return 1
+        unknown = unknown_values(loop)
+        if not unknown.isdisjoint(private):
+            return 1
+        trips = _UNASKED_WITH_ARRAY.luts // (1 + self._unrolled_weight(loop, unknown))
+        return int(min(_UNASKED_WITH_ARRAY.trips, trips))
+
+    def _unrolled_weight(self, loop: Loop, unknown: set[Value]) -> float:
+        """The weight of one iteration, less what folds; infinite if it cannot be made flat."""
+        if loop.attr.unroll not in (None, 0) or (loop.attr.ii or 1) > 1:
+            return math.inf
+        total = 0.0
+        for op in loop.body:
+            if isinstance(op, Loop):
+                trips = most_trips(op, unknown, self._ranges)
+                if trips is None or trips > _UNASKED_WITH_ARRAY.trips:
+                    return math.inf
+                total += trips * (1 + self._unrolled_weight(op, unknown))
+            elif not op.results or not (unknown.isdisjoint(op.results) or is_wiring(op)):
+                total += _weight(op)
+        return total
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self.kernel)
 
     def _count_trips(self, loop: Loop, limit: int) -> tuple[int, bool]:
         """The most iterations that `loop` makes, or 0 if that may be more than `limit`; and

@@ -66,3 +66,21 @@ def test_too_much_unrolling_is_refused_with_its_line():
 def test_the_limits_count_inner_loops_and_accesses(body, what):
     with pytest.raises(CompileError, match=rf"test.cl:4:\d+: error: .* 2000 times .* {what}"):
         network_of(source("#pragma unroll", "int k = 0; k < 2000; k++", body))
+
+
+SWAP = "{ int t = v[j]; v[j] = v[j - 1]; v[j - 1] = t; }"
+
+
+@pytest.mark.parametrize(
+    ("inner", "flat"),
+    [
+        (f"for (int j = 1; j <= 9 - k; j++) if (v[j] < v[j - 1]) {SWAP}", True),
+        (f"for (int j = k; j > 0 && v[j] < v[j - 1]; j--) {SWAP}", True),
+        (f"for (int j = k; j < (n & 7); j++) {SWAP}", False),
+        (f"\n#pragma unroll 1\nfor (int j = k; j > 0; j--) {SWAP}", False),
+    ],
+)
+def test_a_triangular_nest_is_flattened_if_that_frees_an_array(inner, flat):
+    before = "int v[9]; for (int k = 0; k < 9; k++) v[k] = (total + 7 * k * k) % 11;"
+    body = f"{inner} total += v[4];"
+    assert loops_left(before, "int k = 1; k < 9; k++", body) == (0 if flat else 2)
