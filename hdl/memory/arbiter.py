@@ -8,13 +8,16 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from clweave.hdl.memory.logic import named
+from clweave.hdl.memory.logic import delayed, named
+
+_FEW = 8
 
 
 class Arbiter(wiring.Component):
     """Round robin. `grant` has one bit set; its holder is served in a cycle with `ready`.
 
     The grant moves on once its holder is served or wants nothing, and stays if no one else waits.
+    Among many clients, a request is noticed a cycle later.
     """
 
     def __init__(self, count: int) -> None:
@@ -26,7 +29,11 @@ class Arbiter(wiring.Component):
         if count == 1:
             m.d.comb += self.grant.eq(1)
             return m
-        others = named(m, self.requests & ~self.grant, "others")
+        others = self.requests & ~self.grant
+        if count > _FEW:
+            # A carry chain this long needs a cycle of its own.
+            others = delayed(m, others, "waiting", reset=True) & ~self.grant
+        others = named(m, others, "others")
         twice = others.replicate(2)
         # The borrow runs from the holder up to the next request, and clears that bit.
         following = named(m, twice & ~(twice - self.grant), "following")

@@ -19,6 +19,8 @@ from clweave.hls.network.queues import SHALLOW_DEPTH
 
 # An answer may come two cycles after its burst was taken, so the owners' queue must be shallow.
 OPEN_BURSTS = SHALLOW_DEPTH
+# One register cannot reach many units across the chip within a cycle.
+_READERS_PER_BRANCH = 4
 INCR = 0b01
 # Normal memory, modifiable and not bufferable: a write is acknowledged by the memory itself.
 CACHE_ATTRIBUTES = 0b0010
@@ -131,9 +133,20 @@ class Master(wiring.Component):
             m.d.sync += data.eq(axi.rdata)
         m.d.comb += channel.finished.eq(axi.rvalid & axi.rlast)
         last = delayed(m, channel.finished, "last")
-        for index, link in enumerate(self.reads):
-            m.d.sync += link.valid.eq(axi.rvalid & (channel.oldest == index))
-            m.d.comb += [link.data.eq(data), link.last.eq(last)]
+        owners = Cat(axi.rvalid & (channel.oldest == index) for index in range(len(self.reads)))
+        valids = delayed(m, owners, "valids", reset=True)
+        many = len(self.reads) > 2 * _READERS_PER_BRANCH
+        size = _READERS_PER_BRANCH if many else len(self.reads)
+        for start in range(0, len(self.reads), size):
+            links, branch = self.reads[start : start + size], valids[start : start + size]
+            beat = Cat(data, last)
+            if many:
+                # The enable also keeps synthesis from merging the copies again.
+                with m.If(branch.any()):
+                    beat = delayed(m, beat, f"branch{start}")
+                branch = delayed(m, branch, f"branch_valids{start}", reset=True)
+            for link, valid in zip(links, branch, strict=True):
+                m.d.comb += [link.valid.eq(valid), Cat(link.data, link.last).eq(beat)]
 
     def _deliver_acknowledgements(self, m: Module, channel: AddressChannel) -> None:
         m.d.comb += channel.finished.eq(self.axi.bvalid)

@@ -1,18 +1,22 @@
 """Area and clock on ECP5-85F, speed grade 6, with the 256-bit bus. `pytest -s` shows them."""
 
+from dataclasses import replace
+
 import pytest
 from amaranth.back import verilog
 
 from benchmarks.ecp5 import CLOCK_PORT, implement
 from clweave.hls.network.ports import MemoryUnit, Port, unit_area
 from tests.hdl.memory.bench import Bench, unit
+from tests.hdl.memory.test_neighbours import row, sliding
 
 UPDATES = (Port("load", 4, 4), Port("store", 4, 4), Port("atomic", 4, 4, "add"))
-SYSTEMS = {
-    "streams": (3200, [unit("stream"), unit("stream"), unit("coalescer")]),
-    "caches": (4200, [unit("cache"), unit("cache"), unit("coalescer")]),
-    "coherent": (2400, [MemoryUnit("coherent", UPDATES)]),
-}
+STENCIL = [row("stream", [4] * 3, 8), row("stream", [1] * 5, 4), sliding(12, 4, 4)]
+STENCIL += [replace(unit("stream"), long_lines=True), unit("coalescer")]
+LANES = [unit(kind, 16, 4, 4) for kind in ("stream", "cache", "coalescer")] + [unit("combiner")]
+MANY = [*[unit("stream")] * 11, *[unit("cache")] * 4, *[unit("coalescer")] * 4]
+MANY += [MemoryUnit("coherent", (*UPDATES, UPDATES[0]) * 4)]
+SYSTEMS = {"stencil": (6000, STENCIL), "lanes": (7000, LANES), "many": (25000, MANY)}
 
 
 @pytest.mark.conformance

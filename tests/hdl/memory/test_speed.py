@@ -92,6 +92,13 @@ def test_atomics_take_one_cycle_each(offsets):
     assert cycles_lost([MemoryUnit("coherent", (ADD,))], offsets) == 0
 
 
+def test_many_ports_take_one_cycle_for_each_access():
+    program = accesses(*[range(0, 80, 4)] * 12)
+    for access in program:
+        access.offset = access.offset % 64 + 64 * access.port
+    assert launch([MemoryUnit("coherent", (STORE,) * 12)], program).cycles == len(program) + 1
+
+
 def test_an_update_in_place_takes_one_cycle_for_each_access():
     offsets = range(0, 2000, 4)
     assert launch([COHERENT], accesses(offsets, offsets)).cycles == 2 * len(offsets) + 1

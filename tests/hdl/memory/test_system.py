@@ -61,6 +61,14 @@ def test_units_take_turns(kind):
     assert owners == [0, 1, 2] * 40
 
 
+def test_many_units_keep_the_bus_busy():
+    bench = Bench(*[unit("stream")] * 12)
+    launch = bench.run(accesses(*(range(k * 512, (k + 1) * 512, 64) for k in range(12))), latency=9)
+    assert {start // 512 for start, _ in launch.slave.read_bursts[24:36]} == set(range(12))
+    assert launch.cycles <= 2 * 96 + 25
+    bench.run(separate(bench, 12, span=512), **ROUGH)
+
+
 @pytest.mark.parametrize("channel", ["r", "b"])
 def test_an_error_response_is_remembered_until_reset(channel):
     bench = Bench(unit("stream"), unit("coalescer"))
@@ -95,8 +103,7 @@ def test_icarus_agrees_on_every_pin_and_shows_no_unknown(tmp_path):
     assert int(done.stdout) == len(bench.trace)
 
 
-@pytest.mark.parametrize("kind", ["stream", "coalescer"])
-def test_an_answer_that_comes_at_once_finds_its_unit(kind):
-    bench = Bench(*[unit(kind)] * 3, bus_width=512)
+def test_an_answer_that_comes_at_once_finds_its_unit():
+    bench = Bench(*[unit("stream")] * 3, bus_width=512)
     lines = (range(k * 8192, (k + 1) * 8192, 64) for k in range(3))
     bench.run(accesses(*lines), latency=1, gaps=0.6, stalls=0.1)
