@@ -10,7 +10,7 @@ from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.analysis.usual import UsualSums
 from clweave.hls.ir.nodes import Kernel, Op
 from clweave.hls.ir.operations import ACCESSES, ITEM_IDS
-from clweave.hls.network.model import LoopUnit, MemoryPlan, Region
+from clweave.hls.network.model import LoopUnit, MemoryPlan, Region, SharedPort
 from clweave.hls.network.ports import MemoryUnit, Port, plan_ring, straddles
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.target import Target
@@ -47,7 +47,8 @@ class _Fitter:
         for step in region.steps:
             # The units of a step get their requests together, which sharing a unit relies on.
             families: dict[Hashable, list[Op]] = defaultdict(list)
-            for op in (unit.op for unit in step.units if self._has_own_unit(unit.op)):
+            plain = (unit.op for unit in step.units if not isinstance(unit, SharedPort))
+            for op in filter(self._has_own_unit, plain):
                 families[self._family(op)].append(op)
             for family in families.values():
                 for row in self._rows(family):

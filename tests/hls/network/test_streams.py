@@ -3,6 +3,7 @@
 import pytest
 
 from tests.launching import network_of
+from tests.repetitive_kernels import RepetitiveKernel
 
 
 def units(body, options=""):
@@ -77,6 +78,11 @@ def test_a_row_in_a_loop_shares_a_cache():
 )
 def test_other_loads_keep_their_own_units(body):
     assert [len(unit.ports) for unit in units(body)] == [1, 1]
+
+
+def test_loads_that_take_turns_on_a_port_join_no_row():
+    found = network_of(RepetitiveKernel(3).source, "--ii=4").design.memory.units
+    assert found and not any(unit.word for unit in found)
 
 
 @pytest.mark.parametrize(("count", "long"), [(5, False), (6, True)])
