@@ -47,9 +47,9 @@ class Queue(wiring.Component):
     """A queue that takes every `push`: after `room` falls, `reserve` more may still come.
 
     Up to `SHALLOW_DEPTH` the `head` is read from LUT RAM and an entry takes one cycle. A deeper
-    queue may be block RAM; its head is a register and an entry takes three, or with `bypass` one
-    if the queue is empty. `stored` counts the entries in the RAM. `occupied` says that there is one
-    anywhere, and is exact only for a shallow queue or with `bypass`.
+    queue may be block RAM; its head is a register and an entry takes three. With `bypass` it takes
+    one if the queue is empty, and else four. `stored` counts the entries in the RAM. `occupied`
+    says that there is one anywhere, and is exact only for a shallow queue or with `bypass`.
     """
 
     def __init__(self, shape: Any, depth: int, *, reserve: int = 0, bypass: bool = True) -> None:
@@ -86,19 +86,20 @@ class Queue(wiring.Component):
         return m
 
     def _drain_or_bypass(self, m: Module, words: Words, front: Value, stored: Tally) -> None:
-        fetched, advance, reads = Signal(), Signal(), Signal()
-        head, word = Signal(self._width, reset_less=True), words.read_next(front, reads)
-        bypass = self.push & ~stored.any & ~fetched & advance
+        reading, fetched, advance, reads = Signal(), Signal(), Signal(), Signal()
+        head, word = Signal(self._width, reset_less=True), words.read_registered(front, reads)
+        behind = stored.any | reading | fetched
+        bypass = self.push & ~behind & advance
         m.d.comb += [
             advance.eq(~self.head.valid | self.head.ready),
             reads.eq(~fetched | advance),
             stored.up.eq(self.push & ~bypass),
             stored.down.eq(stored.any & reads),
             Value.cast(self.head.payload).eq(head),
-            self.occupied.eq(stored.any | fetched | self.head.valid),
+            self.occupied.eq(behind | self.head.valid),
         ]
         with m.If(reads):
-            m.d.sync += fetched.eq(stored.any)
+            m.d.sync += [reading.eq(stored.any), fetched.eq(reading)]
         with m.If(advance):
             m.d.sync += self.head.valid.eq(fetched | bypass)
             # Only real entries, so that a RAM not yet read cannot show as X in simulation.
@@ -160,17 +161,13 @@ class Words:
         self._m.d.comb += port.addr.eq(address)
         return port.data
 
-    def read_next(self, address: Value, enable: Value) -> Value:
-        """The word one enabled cycle later."""
-        port = self._memory.read_port()
-        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
-        return port.data
-
     def read_registered(self, address: Value, enable: Value) -> Value:
         """The word two enabled cycles later. Block RAM is too slow to feed logic directly."""
-        word, held = self.read_next(address, enable), Signal(self._width, reset_less=True)
+        port = self._memory.read_port()
+        held = Signal(self._width, reset_less=True)
+        self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
         with self._m.If(enable):
-            self._m.d.sync += held.eq(word)
+            self._m.d.sync += held.eq(port.data)
         return held
 
     def drain(self, address: Value, present: Value, output: Any) -> Value:

@@ -177,9 +177,10 @@ def unit_area(unit: MemoryUnit, target: Target) -> Area:
     marks = ring.line // ring.granule
     mark_brams = math.ceil(marks / 4) if ring.window > 1 else 0
     if reads:
-        luts += 4 * (ring.row - ring.word) + 12 * ring.word + 12 * ring.row * ring.fits_lut_ram
+        luts += 4 * (ring.row - ring.word) + 12 * ring.row * ring.fits_lut_ram
+        luts += 12 * (ring.word if unit.kind == "coherent" else sum(p.size for p in unit.ports))
         ffs += 12 * ring.row
-        brams += 0 if ring.fits_lut_ram else data_brams
+        brams += (0 if ring.fits_lut_ram else data_brams) + unit.long_lines
     if writes:
         luts += 4 * marks
         ffs += 8 * ring.beat + 5 * marks
@@ -188,11 +189,14 @@ def unit_area(unit: MemoryUnit, target: Target) -> Area:
         luts += 520 + 33 * ring.word * writes
         ffs += 450 + 70 * ring.word
         brams += 2 + (ring.word // 4 + data_brams + mark_brams) * writes
+    if unit.word:
+        luts += 150 + len(unit.ports) * (95 + 8 * ring.word)
+        ffs += 60 + 32 * len(unit.ports) + 16 * ring.word
     for port in unit.ports:
         word = word_bytes(port, target)
         if straddles(port, target):
             shifts = (word // min(port.align, word)).bit_length() - 1
-            luts += 200 + port.size * (12 + 14 * shifts)
+            luts += 200 + port.size * (12 * (port.kind == "store") + 14 * shifts)
             ffs += 150 + (word + port.size) * (28 if port.kind == "store" else 7)
         if unit.kind == "coherent":
             luts += 15 + (14 if port.atomic else 4) * ring.word

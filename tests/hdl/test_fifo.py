@@ -3,7 +3,7 @@ import random
 import pytest
 from amaranth.sim import Simulator
 
-from clweave.hdl.fifo import Fifo
+from clweave.hdl.fifo import Fifo, Queue
 from clweave.hdl.network.reorder import ReorderBuffer
 from clweave.hls.network.queues import SLACK
 
@@ -36,6 +36,32 @@ def test_a_writer_that_learns_late_never_overflows(depth):
         assert received == list(range(len(received)))
         assert len(received) > 400
         assert most >= depth - SLACK
+
+    run(dut, bench)
+
+
+@pytest.mark.parametrize("depth", [4, 32, 64])
+def test_a_queue_takes_its_reserve_and_keeps_the_order(depth):
+    dut, rng = Queue(12, depth, reserve=1), random.Random(depth)
+
+    async def bench(ctx):
+        sent, received, room, most, alone = 0, [], 1, 0, False
+        for cycle in range(900):
+            ready = rng.random() < (0.05, 0.99, 0.6)[cycle // 150 % 3]
+            push = room and rng.random() < 0.7
+            for port, value in ((dut.push, push), (dut.entry, sent), (dut.head.ready, ready)):
+                ctx.set(port, value)
+            *_, room, occupied, valid, word = await ctx.tick().sample(
+                dut.room, dut.occupied, dut.head.valid, dut.head.payload
+            )
+            assert occupied == (sent > len(received))
+            assert valid or not alone, "an entry of an empty queue takes one cycle"
+            alone = push and not occupied
+            sent += push
+            received += [word] * (valid and ready)
+            most = max(most, sent - len(received))
+        assert received == list(range(len(received)))
+        assert most >= depth
 
     run(dut, bench)
 
