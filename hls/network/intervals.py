@@ -26,7 +26,7 @@ def unmet_interval(
     layout: Layout, loop: LoopUnit | None, memory: MemoryPlan, copies: Copies
 ) -> str | None:
     """Why a loop, or else the kernel, is slower than it is asked to be, if it is."""
-    if not layout.asked:
+    if not layout.asked or not layout.sets_pace:
         return None
     recurrences = [_recurrence(loop, copies)] if loop else []
     interval, reason = _slowest([*recurrences, *_ports(memory, layout.accesses), (1, "")])

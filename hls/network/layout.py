@@ -93,6 +93,11 @@ class Layout:
         return [op for ops in self.parts.units for op in ops if op.opcode in ACCESSES]
 
     @property
+    def sets_pace(self) -> bool:
+        """Whether `asked` is meant for this very region, and not for the loops within it."""
+        return not self.loops or bool(self.threading and self.threading.loop.attr.ii)
+
+    @property
     def waits_for_units(self) -> bool:
         """Whether a recurrence passes through an access, a barrier or an inner loop."""
         steps = self.parts.step_of

@@ -93,8 +93,7 @@ def pace(
         clusters.append(cluster)
 
     # The first cluster sets the pace. The others need only be slow enough for what they share.
-    annotated = layout.threading and layout.threading.loop.attr.ii
-    if (annotated or not layout.loops) and clusters[0].interval < asked:
+    if layout.sets_pace and clusters[0].interval < asked:
         clusters[0] = replace(clusters[0], interval=asked)
     return clusters
 

@@ -64,8 +64,7 @@ class RegionBuilder:
         groups = share_ports(self._memory, layout, self._options.target)
         self._sharers = {op: group for group in groups for op in group}
         region = self._region(layout)
-        if not layout.loops:
-            self._warn(layout, None)
+        self._warn(layout, None)
         return region
 
     def _warn(self, layout: Layout, loop: LoopUnit | None) -> None:
