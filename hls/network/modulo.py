@@ -30,33 +30,43 @@ from clweave.hls.target import Target
 # The `receive` and the `send` of a back edge that lies within one cluster.
 Recurrence = tuple[Op, Op]
 
+# Reading one back edge later may make the next one too long, as along a shift register.
+_MOST_ROUNDS = 8
+
 
 def share_cluster(
     plain: Cluster,
     ports: Sequence[Pack],
-    recurrences: Collection[Recurrence],
+    recurrences: Sequence[Recurrence],
     interval: int,
+    most: int | None,
     target: Target,
-    *,
-    pin_recurrences: bool = False,
 ) -> Cluster:
     """`ports` are the `request`s or the `response`s of each shared port, in order.
 
-    With `pin_recurrences`, the operations on a recurrence keep their own operators, so that
-    they wait for no multiplexer and no slot.
+    If a thread must go round in at `most` so many cycles, ever more operations are pinned to
+    operators of their own until it does. They then wait for no multiplexer and no slot.
     """
-    pinned = _on_recurrences(plain, recurrences) if pin_recurrences else set()
-    pools = bind(plain.ops, ports, interval, pinned)
-    scheduler = _Scheduler(plain, pools, interval, logic_budget(target))
-    scheduler.place_all(recurrences)
-    scheduler.read_back_edges_late(recurrences)
-    return replace(
-        plain,
-        stages=scheduler.stages,
-        latency=scheduler.latency,
-        interval=interval,
-        operators=tuple(dict.fromkeys(scheduler.operators.values())),
-    )
+    for pinned in (set(), _on_recurrences(plain, recurrences), set(plain.ops)):
+        pools, floors = bind(plain.ops, ports, interval, pinned), dict(plain.stages)
+        for _ in range(_MOST_ROUNDS):
+            cluster = _Scheduler(plain, pools, floors, interval, target).run(recurrences)
+            if most is None or round_trip(cluster, recurrences) <= most:
+                return cluster
+            stages, span = cluster.stages, most // interval * interval - 1
+            later = {r: stages[s] - span for r, s in recurrences if stages[s] - stages[r] > span}
+            if not later:
+                break
+            floors |= later
+    return cluster
+
+
+def round_trip(cluster: Cluster, recurrences: Sequence[Recurrence]) -> int:
+    """The cycles between two iterations of one thread."""
+    stages = cluster.stages
+    spans = [stages[send] - stages[receive] for receive, send in recurrences]
+    decided = [stage for op, stage in stages.items() if op.opcode == "decide" and recurrences]
+    return cluster.next_start(1 + max([0, *spans, *decided]))
 
 
 def _dependences(cluster: Cluster) -> nx.DiGraph[Op]:
@@ -103,11 +113,19 @@ class _Table:
 
 
 class _Scheduler:
-    def __init__(self, plain: Cluster, pools: list[Pool], interval: int, budget: float) -> None:
+    def __init__(
+        self,
+        plain: Cluster,
+        pools: list[Pool],
+        floors: dict[Op, int],
+        interval: int,
+        target: Target,
+    ) -> None:
         self.stages: dict[Op, int] = {}
         self.operators: dict[Op, Operator] = {}
         self.latency = 0
-        self._plain, self._budget = plain, budget
+        self._plain, self._floors, self._interval = plain, floors, interval
+        self._budget = logic_budget(target)
         self._packs = {op: pack for pool in pools for pack in pool.packs for op in pack}
         tables = [_Table(pool, interval) for pool in pools]
         self._tables = {pack[0]: table for table in tables for pack in table.pool.packs}
@@ -119,15 +137,27 @@ class _Scheduler:
         # The time that each operation needs in the stage in which it takes its operands.
         self._delays: dict[Op, float] = {}
 
-    def place_all(self, recurrences: Collection[Recurrence]) -> None:
-        floors, ends = dict(self._plain.stages), []
+    def run(self, recurrences: Collection[Recurrence]) -> Cluster:
+        self._place_all(recurrences)
+        self._read_back_edges_late(recurrences)
+        return replace(
+            self._plain,
+            stages=self.stages,
+            latency=self.latency,
+            # A token that has left needs no slot.
+            interval=min(self._interval, self.latency + 1),
+            operators=tuple(dict.fromkeys(self.operators.values())),
+        )
+
+    def _place_all(self, recurrences: Collection[Recurrence]) -> None:
+        ends = []
         for pack in self._in_order():
             if pack[0].opcode in ("request", "send"):
                 ends.append(pack)
             elif len(pack) > 1 or pack[0] in self._tables:
                 self._place_shared(pack, self._tables[pack[0]])
             else:
-                self._place_alone(pack[0], floors[pack[0]])
+                self._place_alone(pack[0], self._floors[pack[0]])
         decided = [stage for op, stage in self.stages.items() if op.opcode == "decide"]
         received = {send: self.stages[receive] for receive, send in recurrences}
         requests = [pack for pack in ends if pack[0].opcode == "request"]
@@ -165,7 +195,7 @@ class _Scheduler:
         return stage + (delay > 0 and arrival > UNIT_OUTPUT and arrival + delay > self._budget)
 
     def _start(self, pack: Pack, delay: float) -> int:
-        floors = self._plain.stages
+        floors = self._floors
         return max(self._earliest(op.args, delay, floors[op]) - i for i, op in enumerate(pack))
 
     def _place_alone(self, op: Op, floor: int) -> None:
@@ -208,7 +238,7 @@ class _Scheduler:
                 self._ready[result] = stage + operator.latency, UNIT_OUTPUT if own.latency else time
                 self._outputs[result] = operator, index
 
-    def read_back_edges_late(self, recurrences: Collection[Recurrence]) -> None:
+    def _read_back_edges_late(self, recurrences: Collection[Recurrence]) -> None:
         """Move each `receive` and what follows it up to the first shared operator or `send`."""
         sends = dict(recurrences)
         late = set(sends)

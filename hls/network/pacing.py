@@ -18,7 +18,7 @@ from clweave.hls.network.costs import weight
 from clweave.hls.network.estimate import cluster_costs
 from clweave.hls.network.layout import Layout
 from clweave.hls.network.model import Cluster, MemoryPlan
-from clweave.hls.network.modulo import Recurrence, share_cluster
+from clweave.hls.network.modulo import Recurrence, round_trip, share_cluster
 from clweave.hls.network.packs import Pack
 from clweave.hls.network.ram import plan_ram
 from clweave.hls.network.shared_ports import turns
@@ -71,7 +71,7 @@ def pace(
     layout: Layout, drafts: Sequence[Draft], memory: MemoryPlan, target: Target, *, plenty: bool
 ) -> list[Cluster]:
     """With `plenty`, enough work-items may be in flight to fill a longer pipeline."""
-    recurrence = max(_recurrence(draft.plain, draft.recurrences) for draft in drafts)
+    recurrence = max(round_trip(draft.plain, draft.recurrences) for draft in drafts)
     alone = bool(layout.threading and layout.threading.alone)
     lone = layout.lone or alone
     asked = layout.asked or 1
@@ -83,12 +83,14 @@ def pace(
 
     clusters = []
     for draft, limit in zip(drafts, limits, strict=True):
-        cluster = _share(draft, asked, asked if lone else None, target)
+        cluster = draft.plain
+        if asked > 1:
+            cluster = share_cluster(*draft, asked, asked if lone else None, target)
         if limit > asked:
             most = max(limit, recurrence)
-            slower = _share(draft, limit, most, target)
+            slower = share_cluster(*draft, limit, most, target)
             saving = _weight(cluster) - _weight(slower)
-            if saving >= _LEAST_SAVING and _recurrence(slower, draft.recurrences) <= most:
+            if saving >= _LEAST_SAVING and round_trip(slower, draft.recurrences) <= most:
                 cluster = slower
         clusters.append(cluster)
 
@@ -108,25 +110,6 @@ def _limits(layout: Layout, memory: MemoryPlan) -> Iterator[int]:
             accesses = [op for step in stretch for op in step if op.opcode in ACCESSES]
             yield from [certain_limit(memory, accesses, layout)] * len(stretch)
             stretch = []
-
-
-def _share(draft: Draft, interval: int, most: int | None, target: Target) -> Cluster:
-    """Share all that pays, unless a recurrence then takes more than `most` cycles."""
-    if interval == 1:
-        return draft.plain
-    cluster = share_cluster(*draft, interval, target)
-    if most and _recurrence(cluster, draft.recurrences) > most:
-        cluster = share_cluster(*draft, interval, target, pin_recurrences=True)
-    # A token that has left needs no slot.
-    return replace(cluster, interval=min(interval, cluster.latency + 1))
-
-
-def _recurrence(cluster: Cluster, recurrences: Sequence[Recurrence]) -> int:
-    """The cycles between two iterations of one thread."""
-    stages = cluster.stages
-    spans = [stages[send] - stages[receive] for receive, send in recurrences]
-    decided = [stage for op, stage in stages.items() if op.opcode == "decide" and recurrences]
-    return cluster.next_start(1 + max([0, *spans, *decided]))
 
 
 def _weight(cluster: Cluster) -> float:

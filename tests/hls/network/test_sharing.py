@@ -131,6 +131,20 @@ def test_an_interval_below_a_lone_recurrence_is_relaxed():
     assert "'total' (line 5)" in message
 
 
+@pytest.mark.parametrize("interval", [2, 3, 4, 5])
+def test_sharing_never_slows_a_lone_shift_register(interval):
+    body = """uint w[6] = {0};
+        for (int k = 0; k < n; k++) {
+            uint y = 0;
+            for (int t = 0; t < 6; t++) y += w[t] * w[(t + 1) % 6];
+            for (int t = 5; t; t--) w[t] = w[t - 1];
+            w[0] = as_uint(a[k] * a[k] * 3.1f), b[k] = y;
+        }"""
+    network = build(body, f"--ii={interval}")
+    assert (network.manifest.loops[0].ii, messages(network)) == (interval, [])
+    assert operators(network)["umul"] == -(-6 // interval)
+
+
 def test_a_lone_recurrence_brings_sharing_unasked_and_interleaved_threads_do_not():
     lone, many = (build(SUM.format("", term)) for term in ("1", "i"))
     assert (operators(lone)["fmul"], operators(many)["fmul"]) == (1, 3)
