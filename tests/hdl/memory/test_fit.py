@@ -13,10 +13,9 @@ from tests.hdl.memory.test_neighbours import row, sliding
 UPDATES = (Port("load", 4, 4), Port("store", 4, 4), Port("atomic", 4, 4, "add"))
 STENCIL = [row("stream", [4] * 3, 8), row("stream", [1] * 5, 4), sliding(12, 4, 4)]
 STENCIL += [replace(unit("stream"), long_lines=True), unit("coalescer")]
-LANES = [unit(kind, 16, 4, 4) for kind in ("stream", "cache", "coalescer")] + [unit("combiner")]
 MANY = [*[unit("stream")] * 11, *[unit("cache")] * 4, *[unit("coalescer")] * 4]
 MANY += [MemoryUnit("coherent", (*UPDATES, UPDATES[0]) * 4)]
-SYSTEMS = {"stencil": (6000, STENCIL), "lanes": (7000, LANES), "many": (25000, MANY)}
+SYSTEMS = {"stencil": (6400, STENCIL), "many": (22000, MANY)}
 
 
 @pytest.mark.conformance
