@@ -10,7 +10,15 @@ from clweave.hls.ir.nodes import Rounding
 from clweave.hls.ir.types import F32, F64
 from clweave.hls.network.units import unit_cost
 from tests.hdl.operators.bench import describe, run_tool
-from tests.hdl.operators.signatures import arithmetic, conversions, divisions, products
+from tests.hdl.operators.signatures import (
+    FAST,
+    SERIAL,
+    arithmetic,
+    conversions,
+    divisions,
+    products,
+    relaxed,
+)
 
 ADD, MULTIPLY = arithmetic(F32, ["fadd", "fmul"])
 LUT_BUDGETS = {ADD: 750, MULTIPLY: 650}
@@ -21,6 +29,8 @@ SYNTHESIZED = [
     *products(32, 32, 32),
     *products(32, 32, 64),
     *divisions(32, 8),
+    *(s for s in relaxed(F32, FAST) if s.opcode in ("fmul", "fdiv")),
+    SERIAL[0],
 ]
 
 

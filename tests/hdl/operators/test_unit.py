@@ -2,18 +2,15 @@
 
 import pytest
 
-from clweave.hls.ir.types import F32
 from clweave.hls.network.units import UNIT_OPCODES
 from tests.hdl.operators.bench import Bench, bench_verilog, describe, run_tool
 from tests.hdl.operators.signatures import (
     COMMON,
-    FAST,
     RELAXED_DOUBLE,
     RELAXED_SINGLE,
     SERIAL,
     SWEEP,
     VARIED,
-    relaxed,
 )
 
 SWEEP_MODELS = 8
@@ -39,13 +36,13 @@ def test_other_widths_and_roundings(signature, varied_mismatches):
     assert varied_mismatches[signature] == []
 
 
+@pytest.mark.conformance
 @pytest.mark.parametrize(
     ("signatures", "count"),
     [
-        pytest.param(relaxed(F32, FAST), 20_000, id="fast"),
-        pytest.param(RELAXED_SINGLE, 500_000, id="single", marks=pytest.mark.conformance),
-        pytest.param(RELAXED_DOUBLE, 200_000, id="double", marks=pytest.mark.conformance),
-        pytest.param(SERIAL, 5_000, id="serial", marks=pytest.mark.conformance),
+        pytest.param(RELAXED_SINGLE, 500_000, id="single"),
+        pytest.param(RELAXED_DOUBLE, 200_000, id="double"),
+        pytest.param(SERIAL, 5_000, id="serial"),
     ],
 )
 def test_relaxed_units(signatures, count, tmp_path):
