@@ -66,7 +66,7 @@ ulong __remainder(ulong x_bits, ulong y_bits, int quotient_bits, int *quotient, 
     *quotient = x.negative != y.negative ? -size : size;
     if (invalid)
         return __quiet_nan(p);
-    return unchanged ? x_bits : __pack(__resize(result, p + 1, __working(p)), p);
+    return unchanged ? __flushed(x_bits, p) : __pack(__resize(result, p + 1, __working(p)), p);
 }
 
 ulong __remainder_only(ulong x, ulong y, bool nearest, int p) {
