@@ -30,7 +30,7 @@ ATOMIC_STAGES = 2
 _BANKING_LUTS_PER_PORT = 150
 # The assumed share of kernels whose strides send every access to the same bank.
 _BAD_STRIDES = 0.25
-# Block RAM's data comes so late that it has time for no wider multiplexer.
+# LUT RAM's data has time for no wider multiplexer. Block RAM's comes too late for any logic.
 _UNREGISTERED_WAYS = 2
 
 # ECP5: a block RAM without its parity bits, and a 16 x 4 cell of LUT RAM.
@@ -260,7 +260,8 @@ class RamPlan:
 
     def _read_stages(self, index: int) -> int:
         ways = sum(self._ways(bank, self.ram.ports[index].size) for bank in self.banks_of(index))
-        return 1 if ways <= _UNREGISTERED_WAYS else 2
+        late = any(block.brams for bank in self.banks_of(index) for block in self.blocks_of(bank))
+        return 2 if late or ways > _UNREGISTERED_WAYS else 1
 
     @cached_property
     def _shared_read_stages(self) -> int:

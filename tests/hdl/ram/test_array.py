@@ -77,10 +77,10 @@ def assert_full_speed(ram, accesses):
 @pytest.mark.parametrize(
     ("ram", "latencies"),
     [
-        (Ram(1024, (store(), load(), load(), load())), [1, 2, 2, 2]),
+        (Ram(1024, (store(), load(), load(), load())), [1, 3, 3, 3]),
         (Ram(1024, (store(16), load(1), load(64))), [1, 3, 2]),
-        (Ram(1024, (store(4, 4, 0), store(4, 4, 4), load())), [1, 1, 2]),
-        (Ram(1024, (atomic(), load())), [3, 2]),
+        (Ram(1024, (store(4, 4, 0), store(4, 4, 4), load())), [1, 1, 3]),
+        (Ram(1024, (atomic(), load())), [3, 3]),
         (Ram(1024, (atomic(mask=512), atomic("umax", 8, 512, 512))), [3, 3]),
     ],
 )
