@@ -25,11 +25,13 @@ def test_area_and_clock(name, tmp_path):
     bench = Bench(*units)
     bench.domain.clk.name = CLOCK_PORT
     ports = [bench.domain.clk, bench.inputs.signal, bench.outputs.signal]
-    fit = implement(
-        verilog.convert(bench.module, name, ports=ports, emit_src=False), name, tmp_path
-    )
+    design = verilog.convert(bench.module, name, ports=ports, emit_src=False)
+    # Routing the large system takes far too long.
+    routed = name != "many"
+    fit = implement(design, name, tmp_path, route=routed)
     print(fit)
     assert fit.luts <= limit
-    assert fit.mhz >= 100
+    if routed:
+        assert fit.mhz >= 100
     luts, ffs, brams = map(sum, zip(*(unit_area(u, bench.target) for u in units), strict=True))
     assert (luts, ffs, brams) == pytest.approx((fit.luts, fit.ffs, fit.brams), rel=0.25)
