@@ -12,9 +12,6 @@ SHARING_GROUP_SIZE = 256
 INDEPENDENT_GROUP_SIZE = 4096
 LOCAL_ARGUMENT_BYTES = 16384
 POINTER_ALIGNMENT = 128
-MAX_LANES = 16
-MAX_COMPUTE_UNITS = 16
-MAX_INTERVAL = 256
 # Offset plus size stays below 2**31, so an id is the same number as an `int`.
 MAX_ID = 2**31 - 2
 

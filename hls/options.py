@@ -10,8 +10,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.limits import MAX_COMPUTE_UNITS, MAX_INTERVAL, MAX_LANES
 from clweave.hls.target import BUS_WIDTHS, Target
+
+MAX_LANES = 16
+MAX_COMPUTE_UNITS = 16
+MAX_INTERVAL = 256
 
 
 class OptionError(ValueError):

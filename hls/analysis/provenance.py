@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-import networkx as nx
-
+from clweave.hls.analysis.uniformity import reachable
 from clweave.hls.ir.nodes import (
     Argument,
     Buffer,
@@ -28,8 +27,12 @@ def find_buffers(kernel: Kernel) -> dict[Op, tuple[Buffer, ...]]:
     A pointer read from memory, or made from an integer that came from no pointer, may be into
     any buffer of its space whose address was ever stored or turned into an integer.
     """
-    flow, origins = _flow(kernel)
-    reached = {buffer: {var, *nx.descendants(flow, var)} for buffer, var in origins.items()}
+    sources, origins = _flow(kernel)
+    users: dict[Value, list[Var]] = defaultdict(list)
+    for var, inputs in sources.items():
+        for source in inputs:
+            users[source].append(var)
+    reached = {buffer: reachable(users, [var]) for buffer, var in origins.items()}
     derived = set().union(*reached.values())
     ops = list(walk(kernel.body))
     stored = {value for op in ops if op.opcode in ACCESSES for value in op.args[2:]}
@@ -39,8 +42,8 @@ def find_buffers(kernel: Kernel) -> dict[Op, tuple[Buffer, ...]]:
         if isinstance(buffer, Argument)
         or any(value in stored or not isinstance(value.type, Pointer) for value in values)
     ]
-    wild = [var for var in flow if _is_wild(var, derived) or _may_be_replaced(var, flow, derived)]
-    lost = set().union(*nx.bfs_layers(flow, wild)) if wild else set()
+    wild = [v for v in sources if _is_wild(v, derived) or _may_be_replaced(v, sources[v], derived)]
+    lost = reachable(users, wild)
 
     found: dict[Op, tuple[Buffer, ...]] = {}
     by_pointer: dict[Value, list[Buffer]] = defaultdict(list)
@@ -64,25 +67,26 @@ def _may_reach(op: Op, space: Space, buffer: Buffer) -> bool:
     )
 
 
-def _is_wild(var: Var, derived: set[Var]) -> bool:
+def _is_wild(var: Var, derived: set[Value]) -> bool:
     if not isinstance(var.type, Pointer):
         return False
     cast = producer(var, "bitcast")
     return bool(producer(var, "load") or (cast and cast.args[0] not in derived))
 
 
-def _may_be_replaced(var: Var, flow: nx.DiGraph[Var], derived: set[Var]) -> bool:
+def _may_be_replaced(var: Var, sources: list[Var], derived: set[Value]) -> bool:
     """Whether an integer holds a known address on some paths, and any number on others."""
     is_choice = var.op is None or var.op.opcode == "select"
-    others = (source for source in flow.pred[var] if source not in derived)
+    others = (source for source in sources if source not in derived)
     return is_choice and var.type == I64 and var in derived and any(o.type == I64 for o in others)
 
 
-def _flow(kernel: Kernel) -> tuple[nx.DiGraph[Var], dict[Buffer, Var]]:
-    flow: nx.DiGraph[Var] = nx.DiGraph()
+def _flow(kernel: Kernel) -> tuple[dict[Var, list[Var]], dict[Buffer, Var]]:
+    """What each value is made from, and the address of each buffer."""
+    sources: dict[Var, list[Var]] = {}
     origins: dict[Buffer, Var] = {}
     for op in walk(kernel.body):
-        flow.add_nodes_from(op.results)
+        sources.update((result, []) for result in op.results)
         pairs: list[tuple[Value, Var]] = []
         if isinstance(op, Loop):
             ends = (op.inits, op.carried), (op.nexts, op.carried), (op.exits, op.results)
@@ -93,5 +97,7 @@ def _flow(kernel: Kernel) -> tuple[nx.DiGraph[Var], dict[Buffer, Var]]:
             origins[kernel.arguments[op.attr[0]]] = op.result
         elif op.opcode in PURE and op.result.type != BOOL:
             pairs = [(arg, op.result) for arg in op.args[: 1 if op.opcode == "offset" else None]]
-        flow.add_edges_from((source, sink) for source, sink in pairs if isinstance(source, Var))
-    return flow, origins
+        for source, sink in pairs:
+            if isinstance(source, Var):
+                sources.setdefault(sink, []).append(source)
+    return sources, origins

@@ -23,7 +23,7 @@ from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.symbols import Attribute, Function, Node, Parameter
 from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
-from clweave.hls.limits import MAX_COMPUTE_UNITS, MAX_LANES
+from clweave.hls.options import MAX_COMPUTE_UNITS, MAX_LANES
 
 _HOST_SIZED = frozenset(("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
 

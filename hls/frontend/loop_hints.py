@@ -16,7 +16,7 @@ from clweave.hls.frontend.symbols import Attribute, Node, Variable
 from clweave.hls.frontend.vendors import UNROLL
 from clweave.hls.ir.nodes import Buffer, Const, Kernel, Loop, LoopHints, Value, producer, walk
 from clweave.hls.ir.types import Pointer
-from clweave.hls.limits import MAX_INTERVAL
+from clweave.hls.options import MAX_INTERVAL
 
 
 def read(cx: Context, attributes: Sequence[Attribute]) -> LoopHints:

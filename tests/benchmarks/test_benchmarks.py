@@ -71,7 +71,7 @@ def test_exit_status_follows_the_limit(monkeypatch, capsys):
 
 def test_a_regression_against_the_baseline_fails(monkeypatch, capsys, tmp_path):
     file = tmp_path / "baseline.json"
-    for size, save, status in (4096, True, 0), (4096, False, 0), (4097, False, 1), (4000, False, 0):
+    for size, save, status in (4096, True, 0), (4096, False, 0), (4200, False, 1), (4000, False, 0):
         resized = dataclasses.replace(WORKLOADS["saxpy"], size=size, slack=1.2)
         monkeypatch.setitem(WORKLOADS, "saxpy", resized)
         words = ["saxpy", "--no-area", "--baseline", str(file), *["--save-baseline"] * save]

@@ -55,7 +55,7 @@ def test_edited_bench_is_kept(generate):
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_inputs_are_found_for_each_workload(name):
     program = cl.Program(cl.Context([cl.Device("emu")]), WORKLOADS[name].source.read_text())
-    assert find_stimulus(cl.Kernel(program.build(), name))[1] is None
+    assert find_stimulus(cl.Kernel(program.build(), WORKLOADS[name].kernel_name))[1] is None
 
 
 def test_kernel_that_no_inputs_suit_is_reported():
