@@ -38,17 +38,28 @@ def choose_walk(design: Design, launch: Any) -> Walk:
     return _Strips(design, launch, _SHORT_RUN_BITS if loops else _STRIP_BITS, downward=False)
 
 
-def _axis(m: Module, name: str, size: Bits, step: Bits) -> tuple[Signal, Bits, Signal]:
-    """An index that counts to `size`, whether it is the last, and whether this step ends it."""
-    index = Signal(len(size), name=name)
-    count = Signal(len(size), name=f"{name}_count", init=1)
-    last, wraps = Signal(name=f"{name}_last"), Signal(name=f"{name}_wraps")
-    m.d.comb += [last.eq(count == size), wraps.eq(step & last)]
-    with m.If(wraps):
-        m.d.sync += [index.eq(0), count.eq(1)]
-    with m.Elif(step):
-        m.d.sync += [index.eq(count), count.eq(count + 1)]
-    return index, last, wraps
+class _Axis:
+    """An `index` that counts to `size`. `wraps` says that this step takes it back to 0.
+
+    No comparison lies on the way from one axis to the next. `size` must be steady, or else come
+    with `single`, which says that it is 1.
+    """
+
+    def __init__(self, m: Module, name: str, size: Bits, step: Bits, single: Bits = None) -> None:
+        self.index = Signal(len(size), name=name)
+        following = Signal(len(size), name=f"{name}_next", init=1)
+        coming = Signal(max(len(size), 2), name=f"{name}_coming", init=2)
+        self.first, reached = Signal(name=f"{name}_first", init=1), Signal(name=f"{name}_reached")
+        if single is None:
+            single = size == 1
+            single = single if isinstance(size, Const) else _steady(m, f"{name}_single", single, 1)
+        self.last, self.wraps = Mux(self.first, single, reached), Signal(name=f"{name}_wraps")
+        m.d.comb += self.wraps.eq(step & self.last)
+        with m.If(step):
+            m.d.sync += [self.first.eq(self.last), reached.eq(coming == size)]
+            m.d.sync += [self.index.eq(following), following.eq(coming), coming.eq(coming + 1)]
+        with m.If(self.wraps):
+            m.d.sync += [self.index.eq(0), following.eq(1), coming.eq(2)]
 
 
 def _steady(m: Module, name: str, value: Bits, width: int) -> Signal:
@@ -90,8 +101,8 @@ class _Rows(Walk):
         return self._count(m, step, (1, 2))
 
     def tokens(self, m: Module, step: Bits, share: Ids) -> tuple[Ids, Bits]:
-        column, last, ends = _axis(m, "item0", self._width, step)
-        return share | self._place(column, last), ends
+        column = _Axis(m, "item0", self._width, step)
+        return share | self._place(column.index, column.first, column.last), column.wraps
 
     def _measure_row(self, m: Module) -> None:
         start, size = self._launch.global_offset[0], self._launch.global_size[0]
@@ -105,18 +116,17 @@ class _Rows(Walk):
     def _count(self, m: Module, step: Bits, axes: tuple[int, ...]) -> tuple[Ids, Bits]:
         ids: Ids = {}
         for axis in axes:
-            index, _, step = _axis(
-                m, f"item{axis}", self._launch.global_size[axis][:_ID_BITS], step
-            )
-            ids["global_id", axis] = (index + self._launch.global_offset[axis])[:_ID_BITS]
+            item = _Axis(m, f"item{axis}", self._launch.global_size[axis][:_ID_BITS], step)
+            ids["global_id", axis] = (item.index + self._launch.global_offset[axis])[:_ID_BITS]
+            step = item.wraps
         return ids, step
 
-    def _place(self, column: Bits, last: Bits) -> Ids:
+    def _place(self, column: Bits, first: Bits, last: Bits) -> Ids:
         number = column + self._launch.global_offset[0][self._shift :]
         ids: Ids = {("global_id", 0): (number << self._shift)[:_ID_BITS]}
         if self._lanes > 1:
             first_lanes, last_lanes = self._ends
-            ids["live_lanes", None] = Mux(column == 0, first_lanes, -1) & Mux(last, last_lanes, -1)
+            ids["live_lanes", None] = Mux(first, first_lanes, -1) & Mux(last, last_lanes, -1)
         return ids
 
 
@@ -133,21 +143,20 @@ class _Strips(_Rows):
     def shares(self, m: Module, step: Bits, running: Bits) -> tuple[Ids, Bits]:
         self._measure_row(m)
         last = _steady(m, "last_column", self._width - 1, _ID_BITS)
-        self._rest, others = last[: self._bits] + 1, last[self._bits :]
-        strip, _, wraps = _axis(m, "strip", _steady(m, "strips", others + 1, len(others) + 1), step)
-        final = Signal()
-        with m.If(wraps | ~running):
-            m.d.sync += final.eq(others == 0)
-        with m.Elif(step):
-            m.d.sync += final.eq(strip + 1 == others)
-        ids, finishes = self._count(m, wraps, (2,) if self._downward else (1, 2))
-        return ids | {"strip": strip, "final": final}, finishes
+        rest, others = last[: self._bits], last[self._bits :]
+        self._rest = _steady(m, "rest", rest + 1, self._bits + 1)
+        self._rest_is_one = _steady(m, "rest_is_one", rest == 0, 1)
+        strip = _Axis(m, "strip", _steady(m, "strips", others + 1, len(others) + 1), step)
+        ids, finishes = self._count(m, strip.wraps, (2,) if self._downward else (1, 2))
+        return ids | {"strip": strip.index, "first": strip.first, "final": strip.last}, finishes
 
     def tokens(self, m: Module, step: Bits, share: Ids) -> tuple[Ids, Bits]:
-        columns = Mux(share["final"], self._rest, 1 << self._bits)
-        column, last, step = _axis(m, "column", columns, step)
-        ids, ends = self._count(m, step, (1,) if self._downward else ())
-        place = self._place(Cat(column[: self._bits], share["strip"]), last & share["final"])
+        final = share["final"]
+        columns = Mux(final, self._rest, 1 << self._bits)
+        column = _Axis(m, "column", columns, step, final & self._rest_is_one)
+        ids, ends = self._count(m, column.wraps, (1,) if self._downward else ())
+        number = Cat(column.index[: self._bits], share["strip"])
+        place = self._place(number, column.first & share["first"], column.last & final)
         return share | ids | place, ends
 
 
@@ -158,7 +167,8 @@ class _Groups(Walk):
         launch, ids = self._launch, {}
         for axis, size in enumerate(self._measure_group(m)):
             count = launch.num_groups[axis][:_ID_BITS]
-            ids["group_id", axis], _, wraps = _axis(m, f"group{axis}", count, step)
+            group = _Axis(m, f"group{axis}", count, step)
+            ids["group_id", axis], wraps = group.index, group.wraps
             ids["corner", axis] = corner = Signal(_ID_BITS, name=f"corner{axis}", reset_less=True)
             with m.If(wraps | ~running):
                 m.d.sync += corner.eq(launch.global_offset[axis])
@@ -170,9 +180,10 @@ class _Groups(Walk):
     def tokens(self, m: Module, step: Bits, share: Ids) -> tuple[Ids, Bits]:
         ids = dict(share)
         for axis, size in enumerate(self._tokens):
-            index, last, step = _axis(m, f"local{axis}", size, step)
+            item = _Axis(m, f"local{axis}", size, step)
+            index, step = item.index, item.wraps
             if axis == 0:
-                index, ids["live_lanes", None] = index << self._shift, Mux(last, self._end, -1)
+                index, ids["live_lanes", None] = index << self._shift, Mux(item.last, self._end, -1)
             ids["local_id", axis] = index
             ids["global_id", axis] = (share["corner", axis] + index)[:_ID_BITS]
         return ids, step
