@@ -8,13 +8,15 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream
 
-from clweave.hdl.fifo import Tally
+from clweave.hdl.fifo import Fifo, Tally
 from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.network.counters import Credits, GroupCounter
 from clweave.hdl.network.walks import Ids, Walk, choose_walk
+from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.ir.nodes import Argument, Op, holds_barrier
 from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.model import Design
+from clweave.hls.network.queues import LEAST_DEPTH
 
 # Far more than the FIFOs of any kernel that fits a chip can hold.
 _MOST_IN_FLIGHT = 2**24 - 1
@@ -40,13 +42,31 @@ class Dispatcher(Elaboratable):
 
         for index, feeder in enumerate(self.feeders):
             m.submodules[f"feeder{index}"] = feeder
-        if len(self.feeders) == 1:
+        if len(self.feeders) > 1:
+            m.d.comb += step.eq(self._deal(m, share, running))
+        elif needs_groups(self._design.kernel):
+            m.d.comb += step.eq(self._queue(m, share, running))
+        else:
             self.feeders[0].share = share
             m.d.comb += [self.feeders[0].has_share.eq(running), step.eq(self.feeders[0].ends)]
-        else:
-            m.d.comb += step.eq(self._deal(m, share, running))
         m.d.comb += self.done.eq(finished & ~Cat(feeder.busy for feeder in self.feeders).any())
         return m
+
+    def _queue(self, m: Module, share: Ids, running: Bits) -> Bits:
+        """Like `_deal`, for one feeder. A carry through all six axes would not fit in a cycle."""
+        (feeder,) = self.feeders
+        used = {(op.opcode, op.attr) for op in feeder.sources}
+        heads = {key: Signal(len(bits)) for key, bits in share.items() if key in used}
+        m.submodules.shares = queue = Fifo(len(Cat(heads.values())), LEAST_DEPTH)
+        feeder.share = share | heads
+        m.d.comb += [
+            queue.input.valid.eq(running),
+            queue.input.payload.eq(Cat(share[key] for key in heads)),
+            Cat(heads.values()).eq(queue.output.payload),
+            feeder.has_share.eq(queue.output.valid),
+            queue.output.ready.eq(feeder.ends),
+        ]
+        return running & queue.room
 
     def _deal(self, m: Module, share: Ids, running: Bits) -> Bits:
         """Copy the share to a feeder that waits for one, and return when that happens."""
@@ -72,7 +92,7 @@ class Feeder(Elaboratable):
 
     def __init__(self, design: Design, walk: Walk, arguments: list[Signal]) -> None:
         self._design, self._walk, self._arguments = design, walk, arguments
-        self._sources: list[Op] = [var.op for var in design.region.entry if var.op]
+        self.sources: list[Op] = [var.op for var in design.region.entry if var.op]
         self._barriers = any(map(holds_barrier, design.kernel.body))
         width = sum(var.type.width for var in design.region.entry)
         self.tokens = stream.Signature(width).create(path=("tokens",))
@@ -90,7 +110,7 @@ class Feeder(Elaboratable):
 
         free = ~self.tokens.valid | self.tokens.ready
         payload = Signal.like(self.tokens.payload, reset_less=True)
-        values = (_fit(ids[op.opcode, op.attr], op.result.type.width) for op in self._sources)
+        values = (_fit(ids[op.opcode, op.attr], op.result.type.width) for op in self.sources)
         with m.If(free):
             m.d.sync += [self.tokens.valid.eq(self._step), payload.eq(Cat(values))]
 

@@ -161,7 +161,7 @@ class _Strips(_Rows):
 
 
 class _Groups(Walk):
-    """A share is a work-group. Dimension 0 goes fastest."""
+    """A share is a work-group, with the global ids of its corner. Dimension 0 goes fastest."""
 
     def shares(self, m: Module, step: Bits, running: Bits) -> tuple[Ids, Bits]:
         launch, ids = self._launch, {}
@@ -169,7 +169,9 @@ class _Groups(Walk):
             count = launch.num_groups[axis][:_ID_BITS]
             group = _Axis(m, f"group{axis}", count, step)
             ids["group_id", axis], wraps = group.index, group.wraps
-            ids["corner", axis] = corner = Signal(_ID_BITS, name=f"corner{axis}", reset_less=True)
+            ids["global_id", axis] = corner = Signal(
+                _ID_BITS, name=f"corner{axis}", reset_less=True
+            )
             with m.If(wraps | ~running):
                 m.d.sync += corner.eq(launch.global_offset[axis])
             with m.Elif(step):
@@ -185,7 +187,7 @@ class _Groups(Walk):
             if axis == 0:
                 index, ids["live_lanes", None] = index << self._shift, Mux(item.last, self._end, -1)
             ids["local_id", axis] = index
-            ids["global_id", axis] = (share["corner", axis] + index)[:_ID_BITS]
+            ids["global_id", axis] = (share["global_id", axis] + index)[:_ID_BITS]
         return ids, step
 
     def _measure_group(self, m: Module) -> list[Bits]:
