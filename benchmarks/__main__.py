@@ -13,7 +13,7 @@ from pathlib import Path
 import clweave.host as cl
 from benchmarks import baseline, peers, tooling
 from benchmarks.hardware import HEADINGS, Row, line
-from benchmarks.workloads import ROOT, WORKLOADS
+from benchmarks.workloads import ROOT, ROUTED_GROUPS, WORKLOADS
 from clweave.hls.options import BuildOptions, OptionError
 from clweave.sim.settings import Settings
 
@@ -96,7 +96,8 @@ def _measure_hardware(rows: list[Row], arguments: argparse.Namespace) -> list[st
     def measure(row: Row) -> Row:
         if not arguments.no_cycles:
             row.simulate(arguments.options)
-        if not arguments.no_area:
+        wanted = not row.workload or row.workload.group in ROUTED_GROUPS
+        if not arguments.no_area and (wanted or row.name in arguments.names):
             route = not arguments.no_route
             row.implement(arguments.options, arguments.build, route=route, seed=arguments.seed)
         return row

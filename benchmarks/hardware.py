@@ -44,7 +44,6 @@ class Row:
     def implement(self, options: Sequence[str], build: Path, *, route: bool, seed: int) -> None:
         if self.workload:
             options = [*self.workload.options, *options]
-            route &= self.workload.group in ROUTED_GROUPS
         mhz = BuildOptions.parse(options).target.clock_mhz
         try:
             verilog, top = self._generate(options)
@@ -78,7 +77,7 @@ class Row:
         if workload and fit:
             if workload.max_luts and fit.luts > workload.max_luts:
                 yield f"{fit.luts:,} LUT4, against a limit of {workload.max_luts:,}"
-            if fit.mhz is not None and fit.mhz < MIN_MHZ:
+            if workload.group in ROUTED_GROUPS and fit.mhz is not None and fit.mhz < MIN_MHZ:
                 yield f"{fit.mhz:.1f} MHz, against a target of {MIN_MHZ:g}"
 
     def figures(self) -> dict[str, int]:

@@ -36,7 +36,8 @@ class Cycles:
 class Workload:
     """At `size` it may take `slack` times its floor; `small` is a size for quick checks.
 
-    One of `ROUTED_GROUPS` must also route at `MIN_MHZ`. The `kernel` and its `file` are named
+    One of `ROUTED_GROUPS` must also route at `MIN_MHZ`; others are routed only by name.
+    The `kernel` and its `file` are named
     after the workload, unless they are given. `options` are clweave's build options.
     """
 
