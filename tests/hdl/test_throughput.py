@@ -298,6 +298,17 @@ shape(
     *(floats(100), floats(10000), int32(100)),
     floor=10000,
 )
+shape(
+    "lone_unrolled",
+    "global const int *a, global int *b, global int *total, int n",
+    """int sum = 0;
+    #pragma unroll 4
+    for (int k = 0; k < n; k++) sum += b[k] = a[k] * 3;
+    *total = sum;""",
+    ndrange(1),
+    *(ints(99, 8001), ints(99, 8003), ints(99, 1), int32(8001)),
+    floor=2001,
+)
 
 
 @pytest.mark.parametrize(("source", "geometry", "arguments", "limit"), SHAPES)
