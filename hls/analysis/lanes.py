@@ -8,16 +8,12 @@ from clweave.hls.analysis.affine import Sums, wrap
 from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
 from clweave.hls.analysis.ranges import Ranges, induction_step
 from clweave.hls.analysis.uniformity import reachable
+from clweave.hls.ir.layout import is_private
 from clweave.hls.ir.nodes import Kernel, Loop, Op, Packing, Value, Var, walk
-from clweave.hls.ir.types import Space
 
 
 def is_lane_id(op: Op) -> bool:
     return op.opcode in ("global_id", "local_id") and op.attr == 0
-
-
-def is_private(access: Op) -> bool:
-    return access.attr.buffers[0].space is Space.PRIVATE
 
 
 class Neighbours:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from clweave.hls.analysis.uniformity import dependents
+from clweave.hls.ir.layout import is_private
 from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, walk
 from clweave.hls.ir.operations import PURE
-from clweave.hls.ir.types import Pointer, Space
 
 
 def polls(kernel: Kernel) -> list[Op]:
@@ -15,7 +15,7 @@ def polls(kernel: Kernel) -> list[Op]:
 
 def _polls(loop: Loop) -> list[Op]:
     reads = (op for op in loop.body if op.opcode in ("load", "atomic"))
-    live = [op for op in reads if (op.attr.atomic or op.attr.volatile) and not _is_private(op)]
+    live = [op for op in reads if (op.attr.atomic or op.attr.volatile) and not is_private(op)]
     if not live:
         return []
     fresh = (result for op in loop.body if op.opcode not in PURE for result in op.results)
@@ -33,11 +33,6 @@ def _polls(loop: Loop) -> list[Op]:
         and not _counts(op)
         and loop.again in dependents([loop], op.results)
     ]
-
-
-def _is_private(op: Op) -> bool:
-    spaces = (buffer.space for buffer in op.attr.buffers)
-    return op.args[1].type == Pointer(Space.PRIVATE) or Space.PRIVATE in spaces
 
 
 def _counts(op: Op) -> bool:

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from clweave.hls.ir.nodes import Access, Argument, Buffer, Kernel, Storage, walk
-from clweave.hls.ir.types import Space
+from clweave.hls.ir.nodes import Access, Argument, Buffer, Kernel, Op, Storage, walk
+from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.ir.types import Pointer, Space
 from clweave.hls.limits import local_capacity
 from clweave.hls.target import ADDRESS_BITS
 
 
 def is_on_chip(buffer: Buffer) -> bool:
     return isinstance(buffer, Storage) or buffer.space is Space.LOCAL
+
+
+def is_private(op: Op) -> bool:
+    """Whether `op` accesses private memory, before or after pointers are lowered."""
+    if op.opcode not in ACCESSES:
+        return False
+    spaces = (buffer.space for buffer in op.attr.buffers)
+    return op.args[1].type == Pointer(Space.PRIVATE) or Space.PRIVATE in spaces
 
 
 def capacity(buffer: Buffer) -> int:

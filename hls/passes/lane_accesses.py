@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from clweave.hls.analysis.lanes import Neighbours, is_private
+from clweave.hls.analysis.lanes import Neighbours
 from clweave.hls.ir.builder import Builder, constant
-from clweave.hls.ir.layout import capacity, is_on_chip
+from clweave.hls.ir.layout import capacity, is_on_chip, is_private
 from clweave.hls.ir.nodes import FALSE, TRUE, Access, Const, Op, Value, access_size, payload
 from clweave.hls.ir.types import ORDER, Int
 from clweave.hls.limits import POINTER_ALIGNMENT

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from clweave.hls.analysis.lanes import Neighbours, is_lane_id, is_private
+from clweave.hls.analysis.lanes import Neighbours, is_lane_id
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.ir.builder import constant
+from clweave.hls.ir.layout import is_private
 from clweave.hls.ir.nodes import (
     FALSE,
     TRUE,

@@ -13,6 +13,7 @@ from clweave.hls.analysis.counting import most_trips, unknown_values
 from clweave.hls.analysis.provenance import find_buffers
 from clweave.hls.analysis.ranges import Ranges
 from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.ir.layout import is_private
 from clweave.hls.ir.nodes import (
     FALSE,
     TRUE,
@@ -76,7 +77,7 @@ def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
 
 def refuse_crowded_arrays(kernel: Kernel) -> None:
     """An array that unrolling has not brought into registers needs a port for each load."""
-    loads = [op for op in walk(kernel.body) if op.opcode == "load" and _is_private(op)]
+    loads = [op for op in walk(kernel.body) if op.opcode == "load" and is_private(op)]
     if len(loads) <= MAX_UNROLLED_ACCESSES:
         return
     reached = find_buffers(kernel)
@@ -122,7 +123,7 @@ class _Unroller(Rewriter):
 
     def _for_registers(self, loop: Loop) -> int:
         """The trips that are worth unrolling, inner loops and all, if that frees an array."""
-        private = [op.args[1] for op in walk(loop.body) if _is_private(op)]
+        private = [op.args[1] for op in walk(loop.body) if is_private(op)]
         if set(private) <= set(loop.captures) or holds_barrier(loop):
             return 1
         unknown = unknown_values(loop)
@@ -235,7 +236,7 @@ def _only_moves(loop: Loop) -> bool:
     stored = (value for op in effects if op.opcode == "store" for value in payload(op))
     return (
         any(op.opcode == "store" for op in effects)
-        and all(map(_is_private, effects))
+        and all(map(is_private, effects))
         and all(isinstance(value, Const) or producer(value, "load") for value in stored)
     )
 
@@ -298,7 +299,7 @@ def _most_trips(loop: Loop, interval: int) -> int:
         or any(isinstance(op, Loop) for op in loop.body)
     ):
         return 1
-    indexes_array = any(_is_private(op) and op.args[1] not in loop.captures for op in loop.body)
+    indexes_array = any(is_private(op) and op.args[1] not in loop.captures for op in loop.body)
     allowance = _UNASKED_WITH_ARRAY if indexes_array else _UNASKED
     size = 1 + sum(map(_weight, loop.body))
     shared = min(allowance.luts * interval, _MOST_SHARED_LUTS) // size
@@ -315,10 +316,6 @@ def _reads_a_row(loop: Loop) -> bool:
     return max(places.values(), default=0) >= 3
 
 
-def _is_private(op: Op) -> bool:
-    return op.opcode in ACCESSES and op.args[1].type == Pointer(Space.PRIVATE)
-
-
 def _needs_port(op: Op) -> bool:
     return op.args[1].type not in (Pointer(Space.PRIVATE), Pointer(Space.CONSTANT))
 
@@ -327,7 +324,7 @@ def _weight(op: Op) -> int:
     """Roughly the LUTs that one more copy of `op` takes, before anything is narrowed."""
     if op.opcode in ACCESSES:
         local = op.args[1].type == Pointer(Space.LOCAL)
-        return 0 if _is_private(op) else 200 if local else 800
+        return 0 if is_private(op) else 200 if local else 800
     if op.opcode not in PURE:
         return 0
     if op.opcode in UNIT_OPCODES and any(isinstance(v.type, Float) for v in (*op.args, op.result)):
