@@ -12,8 +12,9 @@ MAY_IMPORT = {
     "hls": set(),
     "hdl": {"hls"},
     "sim": {"hls", "hdl"},
-    "host": {"hls", "hdl", "sim"},
-    "cli": {"hls", "hdl", "sim", "host"},
+    "boards": {"hls", "hdl", "sim"},
+    "host": {"hls", "hdl", "sim", "boards"},
+    "cli": {"hls", "hdl", "sim", "boards", "host"},
 }
 
 

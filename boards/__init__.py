@@ -1,0 +1,1 @@
+"""Whole designs for boards: shells, links, RAM controllers, bitstreams and exported cores."""
