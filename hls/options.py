@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.target import BUS_WIDTHS, Target
+from clweave.hls.target import BUS_WIDTHS, FAMILIES, Target
 
 MAX_LANES = 16
 MAX_COMPUTE_UNITS = 16
@@ -40,7 +40,11 @@ _SWITCHES = {
     "-cl-fast-relaxed-math": "fast_relaxed_math",
     "-cl-kernel-arg-info": "kernel_arg_info",
     "--may-alias": "may_alias",
+    "--checked": "checked",
+    "--profile": "profile",
 }
+_LEAN = "--lean"
+_WITHOUT_VALUE = (*_SWITCHES, _LEAN)
 # The specification spells this one differently among the linker's options.
 _SYNONYMS = {"-cl-no-signed-zeroes": "-cl-no-signed-zeros"}
 # In an order that lets one sweep follow every chain.
@@ -55,11 +59,7 @@ _COUNTS = {
     "--compute-units": ("compute_units", MAX_COMPUTE_UNITS),
     "--ii": ("ii", MAX_INTERVAL),
 }
-_UNSUPPORTED = {
-    "--checked": "the hardware has no bounds checks",
-    "--board": "hardware is built for ECP5 speed grade 6, as --clock and --bus-width say",
-}
-_WITH_VALUE = ("-cl-std", "--clock", "--bus-width", *_COUNTS)
+_WITH_VALUE = ("-cl-std", "--board", "--family", "--clock", "--bus-width", *_COUNTS)
 _MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _SLOWEST_MHZ, _FASTEST_MHZ = 1, 1000
 
@@ -71,6 +71,7 @@ class BuildOptions:
     `defines` holds (name, replacement) pairs in order; a name may carry a parameter list.
     `standard` is the value of `__OPENCL_C_VERSION__`. A flag that another implies is set too.
     A count that is None is left to the kernel's attributes.
+    `board` is only a name: all that it means to the compiler is in `target`.
     `str(options)` is the same for equal options, and `parse` reads it back.
     """
 
@@ -78,10 +79,13 @@ class BuildOptions:
     include_dirs: tuple[str, ...] = ()
     standard: int = 120
     target: Target = field(default_factory=Target)
+    board: str | None = None
     lanes: int | None = None
     compute_units: int | None = None
     ii: int | None = None
     may_alias: bool = False
+    checked: bool = False
+    profile: bool = False
     no_warnings: bool = False
     warnings_as_errors: bool = False
     debug: bool = False
@@ -106,10 +110,17 @@ class BuildOptions:
                     object.__setattr__(self, name, True)
 
     @classmethod
-    def parse(cls, options: str | Sequence[str] = "") -> BuildOptions:
-        """Read a string, split as a shell would, or a sequence of words that are already split."""
+    def parse(
+        cls, options: str | Sequence[str] = "", target_of: Callable[[str], Target] | None = None
+    ) -> BuildOptions:
+        """Read a string, split as a shell would, or a sequence of words that are already split.
+
+        `target_of` gives a board's target, which the other options amend. For what a user
+        wrote, call `clweave.boards.options.parse_options`, which knows the boards.
+        """
         fields: dict[str, Any] = {}
-        defines, include_dirs, target = [], [], Target()
+        aims: dict[str, Any] = {}
+        defines, include_dirs = [], []
         for name, value in _pair_up(_split(options)):
             if name in _SWITCHES:
                 fields[_SWITCHES[name]] = True
@@ -120,11 +131,19 @@ class BuildOptions:
             elif name == "-cl-std":
                 fields["standard"] = _STANDARDS[_choose(name, value.upper(), _STANDARDS)]
             elif name == "--bus-width":
-                target = replace(target, bus_width=int(_choose(name, value, map(str, BUS_WIDTHS))))
+                aims["bus_width"] = int(_choose(name, value, map(str, BUS_WIDTHS)))
             elif name == "--clock":
-                target = replace(target, clock_mhz=_parse_clock(value))
+                aims["clock_mhz"] = _parse_clock(value)
+            elif name == "--family":
+                aims["family"] = _choose(name, value, FAMILIES)
+            elif name == _LEAN:
+                aims["lean"] = True
+            elif name == "--board":
+                fields["board"] = value
             else:
                 fields[_COUNTS[name][0]] = _parse_count(name, value)
+        usual = target_of(fields["board"]) if target_of and "board" in fields else Target()
+        target = replace(usual, **aims)
         return cls(
             defines=tuple(defines), include_dirs=tuple(include_dirs), target=target, **fields
         )
@@ -137,6 +156,9 @@ class BuildOptions:
                 *(word for folder in self.include_dirs for word in ("-I", folder)),
                 *(switch for switch, name in _SWITCHES.items() if getattr(self, name)),
                 f"-cl-std={standard}",
+                *([f"--board={self.board}"] if self.board else []),
+                f"--family={self.target.family}",
+                *([_LEAN] if self.target.lean else []),
                 f"--clock={float(self.target.clock_mhz)}",
                 f"--bus-width={self.target.bus_width}",
                 *(f"{o}={n}" for o, (name, _) in _COUNTS.items() if (n := getattr(self, name))),
@@ -175,7 +197,7 @@ def _pair_up(words: list[str]) -> Iterator[tuple[str, str]]:
         word = _SYNONYMS.get(word, word)
         if not word.strip():
             continue
-        if word in _SWITCHES:
+        if word in _WITHOUT_VALUE:
             yield word, ""
             continue
         if word.startswith(("-D", "-I")):
@@ -192,11 +214,9 @@ def _pair_up(words: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _explain_refusal(word: str, name: str) -> str:
-    if name in _UNSUPPORTED:
-        return f"{name} is not supported: {_UNSUPPORTED[name]}"
-    if name in _SWITCHES:
+    if name in _WITHOUT_VALUE:
         return f"{name} takes no value"
-    close = difflib.get_close_matches(name, [*_SWITCHES, *_WITH_VALUE], n=1, cutoff=0.8)
+    close = difflib.get_close_matches(name, [*_WITHOUT_VALUE, *_WITH_VALUE], n=1, cutoff=0.8)
     return f"unknown build option '{word}'" + (f"; did you mean {close[0]}?" if close else "")
 
 

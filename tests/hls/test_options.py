@@ -32,6 +32,14 @@ def test_target():
     )
 
 
+def test_other_options_amend_the_target_of_a_board_wherever_they_stand():
+    boards = {"small": Target(12, 32, "ice40", lean=True)}
+    assert parse("--board small", boards.get).target == boards["small"]
+    options = parse("--clock=100 --board=small --bus-width=64", boards.get)
+    assert options.target == Target(100, 64, "ice40", lean=True)
+    assert parse(str(options)) == parse(str(options), boards.get) == options
+
+
 def test_implications():
     unsafe = {"unsafe_math_optimizations", "mad_enable", "no_signed_zeros", "denorms_are_zero"}
     fast = {*unsafe, "finite_math_only", "fast_relaxed_math"}
@@ -47,6 +55,7 @@ def test_the_text_form_reads_back_and_tells_options_apart():
         *map(parse, ["-DA", "-DA=", "'-DA=1 -DB=1'", "-DA -DB", "-Ia -Ib", "-Ib -Ia", "-I ' a'"]),
         *map(parse, ["-cl-std=CL3.0", "--clock=99.999999", "--bus-width=32"]),
         *map(parse, ["--lanes=1", "--lanes=2", "--compute-units=2", "--ii=2"]),
+        *map(parse, ["--lean", "--family=ice40", "'--board=my board.toml'"]),
     ]
     assert [parse(str(each)) for each in variants] == variants
     assert len(set(variants)) == len(set(map(str, variants))) == len(variants)
@@ -73,8 +82,9 @@ def test_the_text_form_reads_back_and_tells_options_apart():
         ("--lanes=3", "1, 2, 4, 8, 16"),
         ("--compute-units 0", "from 1 to 16"),
         ("--ii=1.5", "from 1 to 256"),
-        ("--checked", "--checked is not supported"),
-        ("--board=icebreaker", "--board is not supported"),
+        ("--lean=1", "takes no value"),
+        ("--family=stratix", "ecp5, ice40, xc7"),
+        ("--board", "--board needs a value"),
     ],
 )
 def test_refusal(options, cause):
