@@ -5,9 +5,14 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 
+from clweave.cli.commandline import Parser, add_source
 from clweave.cli.errors import DONE, FAULT, Failure
 from clweave.cli.sources import select_kernels, synthesize_kernels, translate_file
 from clweave.hls.diagnostics import CompileError
+
+
+def declare(parser: Parser) -> None:
+    add_source(parser, several=True)
 
 
 def execute(arguments: Namespace) -> int:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import importlib
 import math
 import re
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -48,7 +48,8 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}\n{self.format_usage().rstrip()}", self.prog)
 
 
-def _source(parser: Parser, *, several: bool = False) -> None:
+def add_source(parser: Parser, *, several: bool = False) -> None:
+    """The command reads OpenCL C, and so takes build options."""
     parser.epilog = BUILD_OPTIONS
     if several:
         parser.add_argument("files", metavar="FILE.cl", nargs="+", help="OpenCL C source")
@@ -57,24 +58,14 @@ def _source(parser: Parser, *, several: bool = False) -> None:
     parser.add_argument("--kernel", metavar="NAME", help="use only this kernel of the file")
 
 
-def _check(parser: Parser) -> None:
-    _source(parser, several=True)
-
-
-def _generate(parser: Parser) -> None:
-    _source(parser)
+def add_output_folder(parser: Parser) -> None:
     parser.add_argument(
         "-o", dest="output", metavar="DIR", type=Path, required=True, help="the folder to write to"
     )
 
 
-def _testbench(parser: Parser) -> None:
-    _generate(parser)
-    parser.add_argument("--force", action="store_true", help="replace a bench that was edited")
-
-
-def _run(parser: Parser) -> None:
-    _source(parser)
+def add_launch(parser: Parser) -> None:
+    """The range and arguments of one launch."""
     add = parser.add_argument
     add(
         "values",
@@ -87,34 +78,36 @@ def _run(parser: Parser) -> None:
     add("--global", dest="global_size", required=True, help="the number of work-items", **sizes)
     add("--local", dest="local_size", help="the size of a work-group (default: chosen)", **sizes)
     add("--offset", metavar="N[,N[,N]]", type=_numbers, help="the first global id")
-    add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
-    add("--wave", metavar="FILE", type=Path, help="record the signals in a VCD file")
     add("--timeout", metavar="SECONDS", type=_seconds, help="end a launch that runs longer")
-    add("-o", dest="output", metavar="DIR", type=Path, help="save each buffer as DIR/NAME.npy")
 
 
-COMMANDS: dict[str, tuple[str, Callable[[Parser], None] | None]] = {
-    "synth": ("write each kernel's Verilog and manifest", _generate),
-    "check": ("report errors and warnings, and write nothing", _check),
-    "run": ("launch a kernel once, with no host script", _run),
-    "testbench": ("write a cocotb test bench, to run and to edit", _testbench),
-    "devices": ("list the devices that kernels can run on", None),
-    "doctor": ("say which tools were found, and how to get the rest", None),
+# Each is a module of this package, with `execute(arguments)` and maybe `declare(parser)`.
+COMMANDS = {
+    "synth": "write each kernel's Verilog and manifest",
+    "check": "report errors and warnings, and write nothing",
+    "run": "launch a kernel once, with no host script",
+    "testbench": "write a cocotb test bench, to run and to edit",
+    "devices": "list the devices that kernels can run on",
+    "doctor": "say which tools were found, and how to get the rest",
 }
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    """The arguments, with `command` and, if the command reads source, its build `options`."""
+    """The arguments, with `command`, its `execute` and, if it reads source, build `options`."""
     command = _find_command(words)
     words = words.copy()
     words.remove(command)
-    summary, declare = COMMANDS[command]
+    summary = COMMANDS[command]
     parser = Parser(f"clweave {command}", f"{summary[0].upper()}{summary[1:]}.")
-    options = None
-    if declare is not None:
-        declare(parser)
-        words, options = _take_build_options(parser, words)
-    return parser.parse_intermixed_args(words, argparse.Namespace(command=command, options=options))
+    # Each command imports only what it needs.
+    module = importlib.import_module(f"clweave.cli.{command}")
+    if hasattr(module, "declare"):
+        module.declare(parser)
+    arguments = argparse.Namespace(command=command, execute=module.execute, options=None)
+    if parser.epilog is not BUILD_OPTIONS:
+        return parser.parse_args(words, arguments)
+    words, arguments.options = _take_build_options(parser, words)
+    return parser.parse_intermixed_args(words, arguments)
 
 
 def _find_command(words: list[str]) -> str:
@@ -122,7 +115,7 @@ def _find_command(words: list[str]) -> str:
     for word in words if first.startswith("-") else [first]:
         if word in COMMANDS:
             return word
-    listing = "".join(f"  {name:11}{summary}\n" for name, (summary, _) in COMMANDS.items())
+    listing = "".join(f"  {name:11}{summary}\n" for name, summary in COMMANDS.items())
     epilog = f"commands:\n{listing}\n`clweave COMMAND --help` describes each."
     parser = Parser("clweave", "Compile OpenCL C kernels to pipelined FPGA hardware.", epilog)
     parser.usage = f"clweave {{{','.join(COMMANDS)}}} ..."

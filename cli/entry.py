@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 import os
 import sys
@@ -58,8 +57,7 @@ def _run(words: list[str]) -> int:
         arguments = parse(words)
     except SystemExit as stop:
         return WRONG_USAGE if stop.code else DONE
-    # Each command imports only what it needs.
-    return importlib.import_module(f"clweave.cli.{arguments.command}").execute(arguments) or DONE
+    return arguments.execute(arguments) or DONE
 
 
 def _complain(message: object, status: int) -> int:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from argparse import Namespace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import clweave.host as cl
+from clweave.cli.commandline import Parser, add_launch, add_source
 from clweave.cli.errors import Failure, UsageError
 from clweave.cli.outputs import check_folder, write_files
 from clweave.cli.sources import read_source, select_kernel
@@ -20,6 +22,15 @@ from clweave.host.errors import SourceError
 from clweave.sim.settings import Settings
 
 EDGE_ITEMS = 4
+
+
+def declare(parser: Parser) -> None:
+    add_source(parser)
+    add_launch(parser)
+    add = parser.add_argument
+    add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
+    add("--wave", metavar="FILE", type=Path, help="record the signals in a VCD file")
+    add("-o", dest="output", metavar="DIR", type=Path, help="save each buffer as DIR/NAME.npy")
 
 
 def execute(arguments: Namespace) -> None:

@@ -5,11 +5,17 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
 from clweave.cli.sources import select_kernels, synthesize_kernels, translate_file
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 from clweave.host.progress import Spinner
+
+
+def declare(parser: Parser) -> None:
+    add_source(parser)
+    add_output_folder(parser)
 
 
 def execute(arguments: Namespace) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from string import Template
 
 import clweave.host as cl
+from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
 from clweave.cli.sources import read_source
 from clweave.cli.stimulus import SEED, find_stimulus
@@ -25,6 +26,12 @@ PYTHON ?= {python}
 test:
 \t@for bench in test_*.py; do $(PYTHON) "$$bench" || exit 1; done
 """
+
+
+def declare(parser: Parser) -> None:
+    add_source(parser)
+    add_output_folder(parser)
+    parser.add_argument("--force", action="store_true", help="replace a bench that was edited")
 
 
 def execute(arguments: Namespace) -> None:

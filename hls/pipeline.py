@@ -35,7 +35,6 @@ from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
-from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.shared_loads import share_loads
 from clweave.hls.passes.shared_operators import share_operators
@@ -43,6 +42,7 @@ from clweave.hls.passes.shared_products import share_products
 from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.sums import reorder_integer_sums
 from clweave.hls.passes.tables import make_tables
+from clweave.hls.passes.traps import drop_traps
 from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
 from clweave.hls.passes.watches import watch_stores
 from clweave.hls.replication import plan_replication
@@ -74,7 +74,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
             if _progress(kernel) == before:
                 return
 
-    run(simplify, fold_settled_values)
+    run(drop_traps, fold_settled_values)
     repeat(make_circular_buffers, promote_private_arrays, partial(unroll_loops, interval=interval))
     warnings = unmet_requests(kernel) + unmet_register_requests(kernel)
     run(expand_register_indices, promote_private_arrays)

@@ -14,7 +14,7 @@ import numpy as np
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir import nodes
-from clweave.hls.launch import Geometry, KernelFault
+from clweave.hls.launch import Geometry, KernelFault, Launch
 from clweave.hls.manifest import POINTER_BYTES, Manifest
 from clweave.hls.options import BuildOptions
 from clweave.host.arguments import Bound, describe_parameter
@@ -60,7 +60,8 @@ class Executable:
             with Spinner(self.kernel.name) as spinner:
                 spinner.show_if_slow(f"running on {device}")
                 began = time.perf_counter_ns()
-                cycles = loaded.launch(geometry, encoded, memory, timeout=timeout, wave=wave)
+                launch = Launch(geometry, encoded, memory, timeout=timeout, wave=wave)
+                cycles = loaded.launch(launch).cycles
                 elapsed = time.perf_counter_ns() - began
         except CompileError as error:
             raise SourceError(
@@ -68,7 +69,9 @@ class Executable:
             ) from None
         except KernelFault as fault:
             report = Diagnostic("error", fault.location or self.kernel.location, fault.message)
-            raise SourceError(ROUTINE, status_code.OUT_OF_RESOURCES, [report]) from None
+            raise SourceError(
+                ROUTINE, status_code.OUT_OF_RESOURCES, [report, *fault.notes]
+            ) from None
         except DeviceError as error:
             raise RuntimeError(ROUTINE, status_code.OUT_OF_RESOURCES, str(error)) from None
         if cycles is None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from clweave.sim.backend import Memory, StrayAccess
+from clweave.hls.launch import Memory
+from clweave.sim.backend import StrayAccess
 
 LINE_BYTES = 128
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-Memory = Mapping[int, NDArray[np.uint8]]
+from clweave.hls.launch import Memory
 
 
 class StrayAccess(Exception):
@@ -30,11 +27,14 @@ class Backend(Protocol):
 
     def read_register(self, offset: int) -> int: ...
 
-    def attach(self, memory: Memory) -> None:
-        """Put these buffers, by base address, behind the kernel's memory port."""
+    def attach(self, memory: Memory) -> Mapping[int, int]:
+        """Put these arrays behind the kernel's memory port.
+
+        For each that is not at its own base address there, the result has the one it got.
+        """
 
     def detach(self) -> None:
-        """Bring the attached arrays up to date, and let go of them."""
+        """Bring the attached arrays that are writeable up to date, and let go of them."""
 
     def wait(self, seconds: float) -> bool:
         """Whether the interrupt came within about that time."""

@@ -22,8 +22,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from clweave.hls.launch import Memory
 from clweave.sim import tools
-from clweave.sim.backend import Memory
 from clweave.sim.cache import cached, file_identity
 from clweave.sim.design import Design, Progress
 from clweave.sim.errors import DeviceError, SettingsError
@@ -188,10 +188,11 @@ class CocotbBackend:
     def read_register(self, offset: int) -> int:
         return int(self._call("read_register", offset))
 
-    def attach(self, memory: Memory) -> None:
+    def attach(self, memory: Memory) -> dict[int, int]:
         self._attached = dict(memory)
         read_only = [base for base, array in memory.items() if not array.flags.writeable]
         self._call("attach", self._attached, read_only)
+        return {}
 
     def detach(self) -> None:
         for base, array in self._call("detach").items():

@@ -18,8 +18,9 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, Timer
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiResp, AxiSlave
 
+from clweave.hls.launch import Memory
 from clweave.sim.address_space import AddressSpace
-from clweave.sim.backend import Memory, StrayAccess
+from clweave.sim.backend import StrayAccess
 from clweave.sim.errors import ProtocolError
 from clweave.sim.reference_memory import stalls
 from clweave.sim.settings import Settings

@@ -1,16 +1,16 @@
 """The way in to the simulated devices.
 
     loaded = load_kernel("sim", lambda: kernel, options, key, progress=print)
-    cycles = loaded.launch(geometry, values, memory, timeout=10, wave=None)
+    outcome = loaded.launch(Launch(geometry, values, memory, timeout=10))
 
 `load_kernel` builds a kernel for `sim`, `cocotb` or `emu`, or finds it in the cache. On a hit it
 never asks for the IR, and neither Amaranth nor networkx is imported. It raises `CompileError`
 if the kernel cannot become hardware. The result may be launched any number of times, one launch
 at a time.
 
-`launch` raises `clweave.hls.launch.KernelFault` if the kernel is at fault. Everything else that
-a user should read is a `clweave.sim.errors.DeviceError`, such as `LaunchTimeout`. Ctrl-C raises
-`KeyboardInterrupt` at once. The kernel can be launched again after any of these.
+`launch` raises `clweave.hls.launch.KernelFault` if the kernel is at fault, or `Unfinished` if it
+was ended. Everything else that a user should read is a `clweave.sim.errors.DeviceError`. Ctrl-C
+raises `KeyboardInterrupt`. The kernel can be launched again after any of these.
 
 The caller compares `manifest.may_alias` and each argument's `written` with the buffers, and
 loads the `--may-alias` build if need be. Other things can be cached with `clweave.sim.cache`.
@@ -20,16 +20,14 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
-from os import PathLike
+from collections.abc import Callable
 from typing import Protocol
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Kernel
-from clweave.hls.launch import Geometry
+from clweave.hls.launch import Launch, Outcome
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
-from clweave.sim.backend import Memory
 from clweave.sim.design import Progress, Request, load_design
 from clweave.sim.errors import DeviceError, SettingsError
 from clweave.sim.settings import Settings
@@ -48,21 +46,7 @@ class LoadedKernel(Protocol):
     manifest: Manifest
     warnings: tuple[Diagnostic, ...]
 
-    def launch(
-        self,
-        geometry: Geometry,
-        values: Sequence[bytes],
-        memory: Memory,
-        *,
-        timeout: float | None = None,
-        wave: str | PathLike[str] | None = None,
-    ) -> int | None:
-        """Run the kernel and return the hardware's count of cycles, or None on `emu`.
-
-        `values` holds each argument's little-endian bytes: a pointer's 8-byte address, or a local
-        pointer's size. `memory` maps base addresses to contiguous arrays of bytes that do not
-        overlap, and is changed in place. `timeout` is in seconds. `wave` names a VCD file.
-        """
+    def launch(self, launch: Launch) -> Outcome: ...
 
 
 def load_kernel(

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from clweave.hls.diagnostics import Location
-from clweave.hls.launch import Geometry, KernelFault
+from clweave.hls.launch import Geometry, KernelFault, Launch, Memory, Outcome, Unfinished, why_ended
 from clweave.hls.manifest import AXES, BUS_ERROR, GEOMETRY, WORD_BYTES, Manifest, Status
-from clweave.sim.backend import Backend, Memory, StrayAccess, Stuck
-from clweave.sim.errors import DeviceError, LaunchTimeout
+from clweave.sim.backend import Backend, StrayAccess, Stuck
+from clweave.sim.errors import DeviceError
 
 _WAIT_SECONDS = 0.02
 _DONE_INTERRUPT = 1
 
 
-def run_launch(
-    backend: Backend,
-    manifest: Manifest,
-    geometry: Geometry,
-    values: Sequence[bytes],
-    memory: Memory,
-    *,
-    timeout: float | None = None,
-) -> int:
-    """Run one launch and return its cycles. `clweave.sim.devices` describes the parameters."""
+def run_launch(backend: Backend, manifest: Manifest, launch: Launch) -> Outcome:
+    """`clweave.sim.devices` says what this raises."""
+    geometry, values, memory = launch.geometry, launch.values, launch.memory
     _check_launch(manifest, values, memory)
 
     def read(name: str) -> int:
@@ -44,15 +38,15 @@ def run_launch(
             f"the device holds build {found}, but the manifest of kernel '{manifest.kernel}' "
             f"is for build {manifest.build_id}"
         )
-    for offset, word in _parameter_words(manifest, geometry, values):
+    moved = backend.attach(memory)
+    for offset, word in _parameter_words(manifest, geometry, _relocate(manifest, launch, moved)):
         backend.write_register(offset, word)
     write("global_interrupt_enable", 1)
     write("interrupt_enable", _DONE_INTERRUPT)
 
-    backend.attach(memory)
     try:
         write("control", Status.START)
-        _await_interrupt(backend, manifest, timeout)
+        _await_interrupt(backend, manifest, launch)
     except StrayAccess as access:
         raise KernelFault(_describe(access, manifest, values, memory), _place(manifest)) from None
     except Stuck:
@@ -68,11 +62,16 @@ def run_launch(
     write("interrupt_status", _DONE_INTERRUPT)
     if fault := read("fault"):
         raise _recorded_fault(manifest, fault)
-    return read("cycles")
+    return Outcome(read("cycles"))
 
 
-def timed_out(manifest: Manifest, timeout: float) -> LaunchTimeout:
-    return LaunchTimeout(f"kernel '{manifest.kernel}' was still running after {timeout:g} s")
+def _relocate(manifest: Manifest, launch: Launch, moved: Mapping[int, int]) -> list[bytes]:
+    values = list(launch.values)
+    for index, slot in enumerate(manifest.arguments):
+        for base, new_base in moved.items() if slot.is_buffer else ():
+            if 0 <= (offset := launch.address(index) - base) < launch.memory[base].size:
+                values[index] = (new_base + offset).to_bytes(slot.size, "little")
+    return values
 
 
 def _check_launch(manifest: Manifest, values: Sequence[bytes], memory: Memory) -> None:
@@ -108,11 +107,11 @@ def _parameter_words(
             yield manifest.register(f"{name}_{axis}").offset, size
 
 
-def _await_interrupt(backend: Backend, manifest: Manifest, timeout: float | None) -> None:
-    start = time.monotonic()
+def _await_interrupt(backend: Backend, manifest: Manifest, launch: Launch) -> None:
+    deadline = time.monotonic() + (math.inf if launch.timeout is None else launch.timeout)
     while not backend.wait(_WAIT_SECONDS):
-        if timeout is not None and time.monotonic() - start > timeout:
-            raise timed_out(manifest, timeout)
+        if launch.stop.is_set() or time.monotonic() > deadline:
+            raise Unfinished(f"kernel '{manifest.kernel}' {why_ended(launch)}", _place(manifest))
 
 
 def _place(manifest: Manifest) -> Location:

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from os import PathLike
-
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.interpreter import interpret
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.ir.types import Space
-from clweave.hls.launch import Geometry
+from clweave.hls.launch import Launch, Outcome, Unfinished, why_ended
 from clweave.hls.limits import local_capacity, max_group_size
 from clweave.hls.manifest import Area, Manifest
 from clweave.hls.target import Target
-from clweave.sim.backend import Memory
-from clweave.sim.driver import timed_out
 from clweave.sim.errors import DeviceError
 
 
@@ -39,19 +34,14 @@ class EmulatedKernel:
             build_id="emu",
         )
 
-    def launch(
-        self,
-        geometry: Geometry,
-        values: Sequence[bytes],
-        memory: Memory,
-        *,
-        timeout: float | None = None,
-        wave: str | PathLike[str] | None = None,
-    ) -> None:
-        if wave is not None:
+    def launch(self, launch: Launch) -> Outcome:
+        if launch.wave is not None:
             raise DeviceError("emu has no hardware to record a waveform of; use sim or cocotb")
         try:
-            interpret(self._kernel, geometry, values, memory, timeout=timeout)
+            interpret(
+                self._kernel, launch.geometry, launch.values, launch.memory, timeout=launch.timeout
+            )
         except TimeoutError:
-            assert timeout is not None
-            raise timed_out(self.manifest, timeout) from None
+            message = f"kernel '{self._kernel.name}' {why_ended(launch)}"
+            raise Unfinished(message, self._kernel.location) from None
+        return Outcome()

@@ -16,7 +16,3 @@ class ProtocolError(DeviceError):
 
     def __str__(self) -> str:
         return f"the hardware broke a rule of AXI, which is a bug in clweave: {self.args[0]}"
-
-
-class LaunchTimeout(DeviceError, TimeoutError):
-    """The kernel was still running when its time was up."""

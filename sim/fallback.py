@@ -13,9 +13,9 @@ from amaranth.sim import Simulator
 from clweave.hdl.library import Library
 from clweave.hdl.top import Top
 from clweave.hls.diagnostics import Diagnostic
+from clweave.hls.launch import Memory
 from clweave.hls.manifest import Manifest
 from clweave.sim.address_space import AddressSpace
-from clweave.sim.backend import Memory
 from clweave.sim.errors import ProtocolError
 from clweave.sim.hardware import SimulatedKernel
 from clweave.sim.reference_memory import Burst, ReferenceMemory, Requests, WriteBeat
@@ -64,9 +64,10 @@ class AmaranthBackend:
         self._await_control("rvalid")
         return self._answers["rdata"]
 
-    def attach(self, memory: Memory) -> None:
+    def attach(self, memory: Memory) -> dict[int, int]:
         beat_bytes = len(self._top.m_axi_gmem.wstrb)
         self._memory = ReferenceMemory(AddressSpace(memory), beat_bytes, self._settings)
+        return {}
 
     def detach(self) -> None:
         self.attach({})

@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from os import PathLike
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.launch import Geometry
+from clweave.hls.launch import Launch, Outcome
 from clweave.hls.manifest import Manifest
-from clweave.sim.backend import Backend, Memory
+from clweave.sim.backend import Backend
 from clweave.sim.driver import run_launch
 from clweave.sim.errors import DeviceError
 
@@ -35,17 +34,10 @@ class SimulatedKernel:
         self._idle: Backend | None = None
         self._lock = threading.Lock()
 
-    def launch(
-        self,
-        geometry: Geometry,
-        values: Sequence[bytes],
-        memory: Memory,
-        *,
-        timeout: float | None = None,
-        wave: str | PathLike[str] | None = None,
-    ) -> int:
-        with self._lock, self._reused() if wave is None else self._recording(Path(wave)) as backend:
-            return run_launch(backend, self.manifest, geometry, values, memory, timeout=timeout)
+    def launch(self, launch: Launch) -> Outcome:
+        simulation = self._reused() if launch.wave is None else self._recording(Path(launch.wave))
+        with self._lock, simulation as backend:
+            return run_launch(backend, self.manifest, launch)
 
     @contextlib.contextmanager
     def _reused(self) -> Iterator[Backend]:

@@ -10,8 +10,9 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_uint32, c_ui
 from enum import IntEnum
 from pathlib import Path
 
+from clweave.hls.launch import Memory
 from clweave.hls.manifest import Manifest
-from clweave.sim.backend import Memory, StrayAccess, Stuck
+from clweave.sim.backend import StrayAccess, Stuck
 from clweave.sim.design import Design, Progress
 from clweave.sim.errors import DeviceError, ProtocolError
 from clweave.sim.hardware import SimulatedKernel
@@ -115,7 +116,7 @@ class VerilatorBackend:
         self._check(self._model.harness_read_register(self._handle, offset, value))
         return value.value
 
-    def attach(self, memory: Memory) -> None:
+    def attach(self, memory: Memory) -> dict[int, int]:
         regions = [
             _Region(base, array.size, array.ctypes.data, array.flags.writeable)
             for base, array in memory.items()
@@ -123,6 +124,7 @@ class VerilatorBackend:
         table = (_Region * len(regions))(*regions)
         self._model.harness_attach(self._handle, table, len(regions), self._timing)
         self._attached = dict(memory)
+        return {}
 
     def detach(self) -> None:
         self.attach({})

@@ -8,7 +8,7 @@ from clweave.hls.frontend import translate
 from clweave.hls.interpreter import interpret
 from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.verify import verify
-from clweave.hls.launch import Geometry
+from clweave.hls.launch import Geometry, Launch
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipeline import synthesize
 from clweave.sim.devices import load_kernel
@@ -64,7 +64,7 @@ def simulate(kernel, geometry, *arguments, options="", **settings):
     values, memory, arrays = _bind(arguments)
     key = format_kernel(kernel) + repr((kernel.arguments, kernel.max_work_group_size))
     loaded = load_kernel("sim", kernel, BuildOptions.parse(options), key, Settings(**settings))
-    return arrays, loaded.launch(geometry, values, memory, timeout=240)
+    return arrays, loaded.launch(Launch(geometry, values, memory, timeout=240)).cycles
 
 
 def assert_same(got, want, context=""):

@@ -13,7 +13,6 @@ from clweave.hls.ir.nodes import (
     TRUE,
     Access,
     Const,
-    Fence,
     Loop,
     LoopHints,
     Op,
@@ -90,7 +89,7 @@ class Builder:
         self.effect("store", (predicate, address, *elements), (), access)
 
     def effect(
-        self, opcode: str, args: Sequence[Value], types: Sequence[Type], attr: Access | Fence
+        self, opcode: str, args: Sequence[Value], types: Sequence[Type], attr: object
     ) -> tuple[Var, ...]:
         op = self._create(opcode, args, types, attr)
         self._append(op)

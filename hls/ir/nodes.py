@@ -145,6 +145,17 @@ class Access:
     gate: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Trap:
+    """The attribute of `trap`. `message` follows the name of the work-item: "divides by zero".
+
+    Only a `--checked` build has hardware for one that is not `always`.
+    """
+
+    message: str
+    always: bool = False
+
+
 @dataclass(eq=False, slots=True)
 class Op:
     """One operation. `clweave.hls.ir.operations` says what each opcode takes and means."""

@@ -17,6 +17,8 @@ Beside the pure operations of `PURE` there are
 - `barrier predicate` and `fence predicate` (a `Fence`; both act on all shared memory). A
   barrier may have a second operand: whether only some of its lanes are there;
 - `vote predicate, flag`, a barrier that tells whether the flag is set in any of the group;
+- `trap predicate`, which ends the launch with a fault (a `Trap`);
+- `printf predicate, values...`, which gives 0, or -1 if the text is lost (a `Format`);
 - `loop`, described at `Loop`.
 
 Once memory is ordered, those with an effect also take and give values of type `order`, last.
@@ -45,7 +47,7 @@ SOURCES = frozenset(
     ("argument", "address", "local_bytes", "live_lanes", *ITEM_IDS, *LAUNCH_VALUES, *SLOTS)
 )
 ACCESSES = frozenset(("load", "store", "atomic"))
-EFFECTS = ACCESSES | {"barrier", "fence", "vote"}
+EFFECTS = ACCESSES | {"barrier", "fence", "vote", "trap", "printf"}
 
 
 class Signature(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import Any, get_args
+from urllib.parse import unquote
 
 from clweave.hls.diagnostics import Location
 from clweave.hls.ir.builder import constant
@@ -22,12 +23,14 @@ from clweave.hls.ir.nodes import (
     Route,
     Storage,
     Table,
+    Trap,
     Value,
     Var,
 )
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
+from clweave.hls.printing import Format
 
 _KERNEL = re.compile(r"kernel (\w+)\((.*?)\)((?: \w+\([\d ]+\))*) \{")
 _TRAIT = re.compile(r"(\w+)\(([\d ]+)\)")
@@ -155,6 +158,11 @@ class _Parser:
             )
         if not words:
             return None
+        if opcode == "trap":
+            return Trap(unquote(words[0]), "always" in words[1:])
+        if opcode == "printf":
+            text, *strings = (unquote(word[1:]) for word in words if word.startswith("'"))
+            return Format(text, tuple(map(int, words[1 + len(strings) :])), tuple(strings))
         if opcode == "lookup":
             return Table("", tuple(map(int, words)))
         if words[0].upper() in Relaxed.__members__:

@@ -18,6 +18,7 @@ kernel scale(values: global float*, n: int) {
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from clweave.hls.ir.layout import named_buffers
 from clweave.hls.ir.nodes import (
@@ -33,10 +34,12 @@ from clweave.hls.ir.nodes import (
     Rounding,
     Storage,
     Table,
+    Trap,
     Value,
     Var,
 )
 from clweave.hls.ir.types import Int
+from clweave.hls.printing import Format
 
 
 def format_kernel(kernel: Kernel) -> str:
@@ -132,6 +135,10 @@ class _Printer:
                 )
                 gates = (f"gate={number}" for number in gate)
                 return [f"align={align}", *flags, *gates, *map(self._buffer, buffers)]
+            case Trap(message, always):
+                return [quote(message), *["always"] * always]
+            case Format(text, widths, strings):
+                return [*(f"'{quote(each)}" for each in (text, *strings)), *map(str, widths)]
             case Table(_, entries):
                 return [str(entry) for entry in entries]
             case Storage():

@@ -20,7 +20,7 @@ def _is_root(op: Op) -> bool:
         return op.again != FALSE and (isinstance(op.again, Const) or op.again in op.captures)
     if op.opcode == "load":
         return bool(op.attr.volatile)
-    return op.opcode in ("store", "atomic", "barrier", "fence")
+    return op.opcode in ("store", "atomic", "barrier", "fence", "trap", "printf")
 
 
 def _find_live(kernel: Kernel) -> set[Op | Value]:

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clweave.hls.launch import KernelFault
+from clweave.hls.launch import KernelFault, Launch, Unfinished
 from clweave.sim import cocotb_device, fallback, verilator
-from clweave.sim.errors import DeviceError, LaunchTimeout, ProtocolError
+from clweave.sim.errors import DeviceError, ProtocolError
 from clweave.sim.settings import Settings
 from clweave.sim.tools import find_tool
 from tests.sim.toy import SOURCE, TARGET, Mode, Toy, assert_copied, toy_design, toy_launch
@@ -32,7 +32,7 @@ def load(backend, design=None, **keywords):
 
 def copy(kernel, beats, *arguments, wave=None, **keywords):
     geometry, values, memory = toy_launch(beats, *arguments, **keywords)
-    cycles = kernel.launch(geometry, values, memory, wave=wave)
+    cycles = kernel.launch(Launch(geometry, values, memory, wave=wave)).cycles
     assert_copied(memory, keywords.get("addend", 7))
     return cycles
 
@@ -78,19 +78,19 @@ def test_other_widths_and_names(backend, name, width):
 def test_done_waits_for_a_read_ahead(backend):
     geometry, values, memory = toy_launch(0, Mode.READ_AHEAD)
     memory[SOURCE] = np.zeros(1, np.uint8)
-    assert load(backend).launch(geometry, values, memory) == 42
+    assert load(backend).launch(Launch(geometry, values, memory)).cycles == 42
 
 
 @pytest.mark.parametrize("backend", ALL)
 def test_faults_are_named_and_leave_the_kernel_usable(backend):
     kernel = load(backend)
     with pytest.raises(KernelFault, match=r"toy.cl:7:9: error: the toy broke"):
-        kernel.launch(*toy_launch(1, Mode.FAULT))
+        kernel.launch(Launch(*toy_launch(1, Mode.FAULT)))
 
     geometry, values, memory = toy_launch(5)
     guarded = np.zeros(5 * 32, np.uint8)
     with pytest.raises(KernelFault, match=r"wrote to .* byte 150 .* 'target', which has 150 bytes"):
-        kernel.launch(geometry, values, memory | {TARGET: guarded[:150]})
+        kernel.launch(Launch(geometry, values, memory | {TARGET: guarded[:150]}))
     assert not guarded[150:].any()
     assert copy(kernel, 3) > 0
 
@@ -99,14 +99,14 @@ def test_faults_are_named_and_leave_the_kernel_usable(backend):
 def test_reads_may_run_to_the_end_of_a_line_and_no_further(backend):
     kernel = load(backend)
     geometry, values, memory = toy_launch(4, addend=0)
-    kernel.launch(geometry, values, memory | {SOURCE: np.full(3, 9, np.uint8)})
+    kernel.launch(Launch(geometry, values, memory | {SOURCE: np.full(3, 9, np.uint8)}))
     assert memory[TARGET].tolist() == [9] * 3 + [0] * 125
 
     geometry, values, memory = toy_launch(5)
     with pytest.raises(KernelFault, match=r"read from address 0x1080, outside every buffer"):
-        kernel.launch(geometry, values, memory | {SOURCE: np.zeros(128, np.uint8)})
+        kernel.launch(Launch(geometry, values, memory | {SOURCE: np.zeros(128, np.uint8)}))
     with pytest.raises(KernelFault, match=r"read from address 0x0,"):
-        kernel.launch(*toy_launch(1, source=0))
+        kernel.launch(Launch(*toy_launch(1, source=0)))
 
 
 @pytest.mark.parametrize("backend", [*REFERENCE, "cocotb"])
@@ -114,7 +114,9 @@ def test_a_read_only_array_is_not_written(backend):
     geometry, values, memory = toy_launch(1)
     frozen = bytes(32)
     with pytest.raises(KernelFault, match="'target', which is read-only"):
-        load(backend).launch(geometry, values, memory | {TARGET: np.frombuffer(frozen, np.uint8)})
+        load(backend).launch(
+            Launch(geometry, values, memory | {TARGET: np.frombuffer(frozen, np.uint8)})
+        )
     assert not any(frozen)
 
 
@@ -130,14 +132,14 @@ def test_a_read_only_array_is_not_written(backend):
 )
 def test_broken_rules_are_caught(backend, mode, complaint):
     with pytest.raises(ProtocolError, match=complaint):
-        load(backend).launch(*toy_launch(20, mode))
+        load(backend).launch(Launch(*toy_launch(20, mode)))
 
 
 @pytest.mark.parametrize("stalls", [0, 0.5])
 def test_a_deadlock_is_told_from_a_long_silence(stalls):
     kernel = load("verilator", stalls=stalls)
     with pytest.raises(KernelFault, match="will never finish"):
-        kernel.launch(*toy_launch(2, Mode.HANG), timeout=60)
+        kernel.launch(Launch(*toy_launch(2, Mode.HANG), timeout=60))
     assert copy(kernel, 1, Mode.DAWDLE, addend=100_000) == 100_000 + copy(kernel, 1)
 
 
@@ -148,12 +150,12 @@ def test_a_slow_memory_is_no_deadlock():
 @pytest.mark.parametrize("backend", [*REFERENCE, "cocotb"])
 def test_a_timeout_and_ctrl_c_stop_a_launch(backend):
     kernel = load(backend)
-    with pytest.raises(LaunchTimeout, match=r"'toy' was still running after 0.05 s"):
-        kernel.launch(*toy_launch(1, Mode.SPIN), timeout=0.05)
+    with pytest.raises(Unfinished, match=r"'toy' was still running after 0.05 s"):
+        kernel.launch(Launch(*toy_launch(1, Mode.SPIN), timeout=0.05))
     assert copy(kernel, 2) > 0
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
-        kernel.launch(*toy_launch(1, Mode.SPIN), timeout=60)
+        kernel.launch(Launch(*toy_launch(1, Mode.SPIN), timeout=60))
     assert copy(kernel, 2) > 0
 
 
@@ -163,7 +165,7 @@ def test_a_timeout_and_ctrl_c_stop_a_launch(backend):
 def test_waveforms_are_written_even_for_a_fault(backend, tmp_path):
     kernel, wave = load(backend), tmp_path / 'a "wave".vcd'
     with pytest.raises(KernelFault):
-        kernel.launch(*toy_launch(2, Mode.FAULT), wave=wave)
+        kernel.launch(Launch(*toy_launch(2, Mode.FAULT), wave=wave))
     header, changes = wave.read_text().split("$enddefinitions")
     assert "m_axi_gmem" in header
     assert changes.count("\n#") > 100
@@ -186,10 +188,10 @@ def test_the_wrong_hardware_is_not_launched():
 def test_bad_values_are_refused_by_name():
     kernel, (geometry, values, memory) = load("verilator"), toy_launch(2)
     with pytest.raises(ValueError, match="takes 5 arguments, not 4"):
-        kernel.launch(geometry, values[1:], memory)
+        kernel.launch(Launch(geometry, values[1:], memory))
     with pytest.raises(ValueError, match="'mode' takes 1 bytes, not 4"):
-        kernel.launch(geometry, [*values[:-1], bytes(4)], memory)
+        kernel.launch(Launch(geometry, [*values[:-1], bytes(4)], memory))
     with pytest.raises(ValueError, match="'source' must be a multiple of 128"):
-        kernel.launch(*toy_launch(1, source=SOURCE + 4))
+        kernel.launch(Launch(*toy_launch(1, source=SOURCE + 4)))
     with pytest.raises(ValueError, match="not a contiguous row"):
-        kernel.launch(geometry, values, memory | {TARGET: memory[TARGET][::-1]})
+        kernel.launch(Launch(geometry, values, memory | {TARGET: memory[TARGET][::-1]}))

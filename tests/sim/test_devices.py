@@ -3,17 +3,16 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from clweave.hls.frontend import translate
-from clweave.hls.launch import Geometry, KernelFault
+from clweave.hls.launch import Geometry, KernelFault, Launch, Unfinished
 from clweave.hls.options import BuildOptions
 from clweave.sim import devices
 from clweave.sim.devices import load_kernel
-from clweave.sim.errors import DeviceError, LaunchTimeout
+from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
 
 SOURCE = """
@@ -51,7 +50,7 @@ def launch(kernel, room=30):
     results, scale = np.zeros(room, np.float32), np.float32(0.3)
     values = [each.tobytes() for each in (np.uint64(IN), np.uint64(OUT), scale, np.int8(3))]
     memory = {IN: numbers.view(np.uint8), OUT: results.view(np.uint8)}
-    cycles = kernel.launch(GEOMETRY, values, memory, timeout=100)
+    cycles = kernel.launch(Launch(GEOMETRY, values, memory, timeout=100)).cycles
     expected = sum(numbers[k : k + 30] * scale for k in range(3))
     assert results.tobytes() == expected.tobytes()
     return cycles
@@ -87,10 +86,10 @@ def test_a_short_buffer_is_a_fault(device):
 def test_emu_times_out_and_has_no_waveform():
     kernel = load("emu", "endless")
     arguments = Geometry((1, 1, 1)), [np.uint64(IN).tobytes()], {IN: np.zeros(4, np.uint8)}
-    with pytest.raises(LaunchTimeout, match="'endless' was still running"):
-        kernel.launch(*arguments, timeout=0.05)
+    with pytest.raises(Unfinished, match="'endless' was still running"):
+        kernel.launch(Launch(*arguments, timeout=0.05))
     with pytest.raises(DeviceError, match="use sim or cocotb"):
-        kernel.launch(*arguments, wave="w.vcd")
+        kernel.launch(Launch(*arguments, wave="w.vcd"))
 
 
 def test_a_second_process_builds_nothing_and_imports_no_compiler():
@@ -99,7 +98,7 @@ def test_a_second_process_builds_nothing_and_imports_no_compiler():
         "import sys; from tests.sim.test_devices import launch, load\n"
         "print(launch(load('sim', progress=print)), *{'amaranth', 'networkx'} & set(sys.modules))"
     )
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output == f"{cycles}\n"
 

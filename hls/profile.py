@@ -1,0 +1,118 @@
+"""What the counters of a `--profile` build saw during one launch. See docs/debugging.md."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, get_args
+
+FORMAT_VERSION = 1
+
+SiteKind = Literal["kernel", "loop", "load", "store", "atomic", "barrier"]
+
+
+class ProfileError(ValueError):
+    """The text is not a profile that this version of clweave reads."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place in the source that tokens pass. `name` is that of the buffers it accesses.
+
+    For each token, the kernel or a loop does `float_operations` and `integer_operations` outside
+    its inner loops.
+    """
+
+    kind: SiteKind
+    file: str
+    line: int
+    column: int
+    name: str = ""
+    float_operations: int = 0
+    integer_operations: int = 0
+
+
+@dataclass(frozen=True)
+class Count:
+    """A site's counters, summed over the compute units.
+
+    In an `active` cycle the site took a token: a work-item, an iteration or an access. In a
+    `stalled` one it held up a token. `hits` and `misses` are None unless it reads global memory.
+    """
+
+    site: Site
+    active: int
+    stalled: int
+    hits: int | None = None
+    misses: int | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`options` are those of the build. The bus moves at most one beat each way in a cycle."""
+
+    kernel: str
+    build_id: str
+    options: str
+    clock_mhz: float
+    compute_units: int
+    cycles: int
+    beat_bytes: int
+    read_beats: int
+    write_beats: int
+    counts: tuple[Count, ...]
+
+    @property
+    def bus_bytes(self) -> int:
+        return (self.read_beats + self.write_beats) * self.beat_bytes
+
+    @property
+    def float_operations(self) -> int:
+        """Both sides of a branch count, since the hardware computes both."""
+        return sum(count.active * count.site.float_operations for count in self.counts)
+
+    @property
+    def integer_operations(self) -> int:
+        return sum(count.active * count.site.integer_operations for count in self.counts)
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Profile:
+        try:
+            given = json.loads(text)
+            version = given.pop("format_version")
+            if version == FORMAT_VERSION:
+                counts = tuple(map(_read_count, given["counts"]))
+                return _checked(cls(**given | {"counts": counts}))
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise ProfileError(f"not a clweave profile: {error}") from None
+        raise ProfileError(
+            f"the profile has format version {version}, but this clweave reads version "
+            f"{FORMAT_VERSION}; run `clweave run --profile` again"
+        )
+
+
+def _read_count(given: dict[str, Any]) -> Count:
+    site = _checked(Site(**given["site"]))
+    if site.kind not in get_args(SiteKind):
+        raise ValueError(f"there is no kind of site {site.kind!r}")
+    return _checked(Count(**given | {"site": site}))
+
+
+_JSON_TYPES: dict[Any, Any] = {
+    "str": str,
+    "int": int,
+    "float": int | float,
+    "int | None": int | None,
+}
+
+
+def _checked(record: Any) -> Any:
+    for field in fields(record):
+        value = getattr(record, field.name)
+        negative = isinstance(value, int | float) and not value >= 0
+        if negative or not isinstance(value, _JSON_TYPES.get(field.type, object)):
+            raise ValueError(f"'{field.name}' cannot be {value!r}")
+    return record
