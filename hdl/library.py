@@ -13,6 +13,8 @@ from typing import Any
 from amaranth.hdl import ClockDomain, ClockSignal, Fragment, Instance, ResetSignal, Value
 from amaranth.lib import wiring
 
+from clweave.hls.target import FABRICS, Family
+
 CLOCK, RESET = "clk", "rst"
 
 
@@ -29,13 +31,15 @@ def flat_ports(interface: Any) -> Iterator[tuple[str, wiring.Flow, Value]]:
 
 
 class Library:
-    """The shared units of one design. Their modules' names start with `prefix`.
+    """The shared units of one design, on a chip of `family`. Their modules' names start
+    with `prefix`.
 
     With `shared=False` nothing is shared: `instantiate` returns a new, real component, which
     Amaranth's simulator can run.
     """
 
-    def __init__(self, *, shared: bool = True, prefix: str = "") -> None:
+    def __init__(self, *, shared: bool = True, prefix: str = "", family: Family = "ecp5") -> None:
+        self.fabric = FABRICS[family]
         self._shared = shared
         self._prefix = prefix
         self._by_key: dict[tuple[str, Hashable], Definition] = {}

@@ -19,6 +19,7 @@ from clweave.hdl.top import Top
 from clweave.hdl.yosys import Yosys
 from clweave.hls.manifest import Manifest
 from clweave.hls.network.model import Network
+from clweave.hls.target import Family
 
 Port = tuple[str, wiring.Flow, Value]
 
@@ -50,18 +51,20 @@ def generate_verilog(network: Network, progress: Callable[[str], object] | None 
 
     `progress` is told when Yosys has to be prepared first. Raises `clweave.hdl.yosys.YosysError`.
     """
-    return convert(network.manifest, lambda library: Datapath(network, library), progress)
+    family = network.design.target.family
+    return convert(network.manifest, lambda library: Datapath(network, library), progress, family)
 
 
 def convert(
     manifest: Manifest,
     create_datapath: Callable[[Library], Any],
     progress: Callable[[str], object] | None = None,
+    family: Family = "ecp5",
 ) -> str:
     """Like `generate_verilog`, for any datapath."""
     # Yosys loads while the design is elaborated.
     with Yosys(progress) as yosys, _without_garbage_collection():
-        library = Library(prefix=f"{manifest.module}.shared.")
+        library = Library(prefix=f"{manifest.module}.shared.", family=family)
         top = Top(manifest, create_datapath(library))
         ports = [(name.replace("__", "_"), flow, value) for name, flow, value in flat_ports(top)]
         modules = [_rtlil(manifest.module, top, ports)]

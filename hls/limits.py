@@ -6,11 +6,14 @@ import math
 
 from clweave.hls.ir.nodes import Argument, Kernel, walk
 from clweave.hls.ir.types import Space
+from clweave.hls.target import Target
 
 # A group that shares memory or barriers is held on chip as a whole, so its size costs RAM.
 SHARING_GROUP_SIZE = 256
 INDEPENDENT_GROUP_SIZE = 4096
 LOCAL_ARGUMENT_BYTES = 16384
+# That would be more than all the block RAM of an iCE40.
+_ICE40_LOCAL_ARGUMENT_BYTES = 2048
 POINTER_ALIGNMENT = 128
 # Offset plus size stays below 2**31, so an id is the same number as an `int`.
 MAX_ID = 2**31 - 2
@@ -35,6 +38,11 @@ def max_group_tokens(kernel: Kernel) -> int:
         width, height, depth = kernel.reqd_work_group_size
         return math.ceil(width / kernel.packing.lanes) * height * depth
     return max_group_size(kernel)
+
+
+def given_capacity(target: Target) -> int | None:
+    """The `local_mem_size` of a `local` pointer argument whose source states none."""
+    return _ICE40_LOCAL_ARGUMENT_BYTES if target.family == "ice40" else None
 
 
 def local_capacity(argument: Argument) -> int:

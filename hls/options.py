@@ -142,7 +142,9 @@ class BuildOptions:
                 fields["board"] = value
             else:
                 fields[_COUNTS[name][0]] = _parse_count(name, value)
-        usual = target_of(fields["board"]) if target_of and "board" in fields else Target()
+        usual = Target(bus_width=BUS_WIDTHS[0]) if "lean" in aims else Target()
+        if target_of and "board" in fields:
+            usual = target_of(fields["board"])
         target = replace(usual, **aims)
         return cls(
             defines=tuple(defines), include_dirs=tuple(include_dirs), target=target, **fields

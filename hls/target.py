@@ -3,13 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 ADDRESS_BITS = 32
 BUS_WIDTHS = (32, 64, 128, 256, 512)
 
 Family = Literal["ecp5", "ice40", "xc7"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
+
+
+class Fabric(NamedTuple):
+    """`slowness` is the delay of logic over that on ECP5 speed grade 6. `multiplier` is the
+    width of both factors of a DSP block."""
+
+    slowness: float
+    multiplier: int
+
+
+# Artix-7 is no slower than ECP5, but no open tool can say by how much it is faster.
+FABRICS: dict[Family, Fabric] = {
+    "ecp5": Fabric(1.0, 18),
+    "ice40": Fabric(3.5, 16),
+    "xc7": Fabric(1.0, 17),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +39,10 @@ class Target:
     bus_width: int = 256
     family: Family = "ecp5"
     lean: bool = False
+
+    @property
+    def fabric(self) -> Fabric:
+        return FABRICS[self.family]
 
     @property
     def period(self) -> float:

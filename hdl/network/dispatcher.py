@@ -8,6 +8,7 @@ from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream
 
+from clweave.hdl.exact_fifo import ExactFifo
 from clweave.hdl.fifo import Fifo, Tally
 from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.network.counters import Credits, GroupCounter
@@ -57,7 +58,8 @@ class Dispatcher(Elaboratable):
         (feeder,) = self.feeders
         used = {(op.opcode, op.attr) for op in feeder.sources}
         heads = {key: Signal(len(bits)) for key, bits in share.items() if key in used}
-        m.submodules.shares = queue = Fifo(len(Cat(heads.values())), LEAST_DEPTH)
+        width, lean = len(Cat(heads.values())), self._design.target.lean
+        m.submodules.shares = queue = ExactFifo(width, 1) if lean else Fifo(width, LEAST_DEPTH)
         feeder.share = share | heads
         m.d.comb += [
             queue.input.valid.eq(running),
@@ -66,7 +68,7 @@ class Dispatcher(Elaboratable):
             feeder.has_share.eq(queue.output.valid),
             queue.output.ready.eq(feeder.ends),
         ]
-        return running & queue.room
+        return running & queue.input.ready
 
     def _deal(self, m: Module, share: Ids, running: Bits) -> Bits:
         """Copy the share to a feeder that waits for one, and return when that happens."""

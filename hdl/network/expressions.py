@@ -44,7 +44,8 @@ def compute(m: Module, library: Library, op: Op, args: Sequence[Value], enable: 
         unit = library.instantiate(f"rom_{op.attr.name}", signature, partial(Rom, signature))
     else:
         name = f"{op.opcode}_{op.result.type}"
-        unit = library.instantiate(name, signature, partial(create_operator, signature))
+        create = partial(create_operator, signature, library.fabric.multiplier)
+        unit = library.instantiate(name, signature, create)
     m.submodules += unit
     m.d.comb += unit.en.eq(enable)
     m.d.comb += (getattr(unit, port).eq(arg) for port, arg in zip("abc", args, strict=False))

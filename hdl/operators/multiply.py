@@ -64,7 +64,8 @@ def multiply_integers(s: Pipeline, signature: Signature, a: Value, b: Value) -> 
     dropped = width if signature.opcode in ("umulh", "smulh") else 0
     s.a, s.b = a, b
     s.advance()
-    rows = product_rows(len(a), len(b), dropped + width, signature.opcode in ("smul", "smulh"))
+    signed = signature.opcode in ("smul", "smulh")
+    rows = product_rows(len(a), len(b), dropped + width, signed, s.multiplier)
     multiply(s, s.a, s.b, dropped + width, rows)
     return s.product[dropped:]
 
@@ -84,7 +85,7 @@ def multiply_significands(s: Pipeline, x: Fields, y: Fields) -> Pipeline:
     s.infinite = s.x_special | s.y_special
     s.nan = s.x_special & s.x_fraction | s.y_special & s.y_fraction | s.infinite & s.zero
     branch = s.fork()
-    rows = significand_rows(x.type, x.mode)
+    rows = significand_rows(x.type, x.mode, s.multiplier)
     multiply(branch, s.x_significand, s.y_significand, 2 * len(s.x_significand), rows)
     return branch
 

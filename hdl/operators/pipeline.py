@@ -9,6 +9,7 @@ from amaranth.hdl import Const, Module, Signal, Value
 
 @dataclass
 class _Netlist:
+    multiplier: int
     # For each name, the stage that defines it, and its copies from that stage on.
     values: dict[str, tuple[int, list[Value]]] = field(default_factory=dict)
     wires: list[object] = field(default_factory=list)
@@ -25,8 +26,17 @@ class Pipeline:
     _netlist: _Netlist
     stage: int
 
-    def __init__(self, netlist: _Netlist | None = None, stage: int = 0) -> None:
-        vars(self).update(_netlist=netlist or _Netlist(), stage=stage)
+    def __init__(self, netlist: _Netlist, stage: int = 0) -> None:
+        vars(self).update(_netlist=netlist, stage=stage)
+
+    @classmethod
+    def create(cls, multiplier: int) -> Pipeline:
+        return cls(_Netlist(multiplier))
+
+    @property
+    def multiplier(self) -> int:
+        """The width of the factors of the chip's DSP blocks."""
+        return self._netlist.multiplier
 
     def advance(self, stages: int = 1) -> None:
         vars(self)["stage"] += stages

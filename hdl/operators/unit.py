@@ -12,7 +12,7 @@ from clweave.hdl.operators import add, convert, divide, multiply
 from clweave.hdl.operators.pipeline import Pipeline
 from clweave.hls.ir.operations import Signature
 from clweave.hls.ir.relaxed import Relaxed
-from clweave.hls.network.units import unit_cost
+from clweave.hls.network.units import DSP_WIDTH, unit_cost
 
 # Each takes a pipeline, the signature and the operands, and gives the last register's input.
 _DATAPATHS: dict[str, Callable[..., Value]] = {
@@ -38,15 +38,15 @@ class Operator(wiring.Component):
     4. With `Relaxed.ONCE`, the operands must stay as they are for as long as `y` is wanted.
     """
 
-    def __init__(self, operation: Signature) -> None:
-        self.operation = operation
+    def __init__(self, operation: Signature, multiplier: int) -> None:
+        self.operation, self._multiplier = operation, multiplier
         self.latency = unit_cost(operation).latency
         inputs = {n: In(type.width) for n, type in zip("abc", operation.operands, strict=False)}
         super().__init__({"en": In(1), **inputs, "y": Out(operation.result.width)})
         self.operands = [getattr(self, name) for name in inputs]
 
     def elaborate(self, platform: object) -> Module:
-        s = Pipeline()
+        s = Pipeline.create(self._multiplier)
         s.result = _DATAPATHS[self.operation.opcode](s, self.operation, *self.operands)
         s.advance()
         serial = Relaxed.ONCE in Relaxed.of(self.operation.attr)
@@ -57,6 +57,7 @@ class Operator(wiring.Component):
         return m
 
 
-def create_operator(signature: Signature) -> Operator:
-    """The unit for an operation whose opcode is in `UNIT_OPCODES`."""
-    return Operator(signature)
+def create_operator(signature: Signature, multiplier: int = DSP_WIDTH) -> Operator:
+    """The unit for an operation whose opcode is in `UNIT_OPCODES`, on DSP blocks whose factors
+    have `multiplier` bits."""
+    return Operator(signature, multiplier)

@@ -38,18 +38,22 @@ class Copies:
     sizes: dict[Buffer, int]
 
 
-def plan_copies(kernel: Kernel, interval: int = 1) -> Copies:
+def plan_copies(kernel: Kernel, interval: int = 1, *, lean: bool = False) -> Copies:
     buffers = list(filter(is_on_chip, named_buffers(kernel)))
     single = {buffer: power_of_two(max(capacity(buffer), _LEAST_BYTES)) for buffer in buffers}
     private = sum(single[b] for b in buffers if b.space is Space.PRIVATE)
     local = sum(single[b] for b in buffers if b.space is Space.LOCAL and not _is_default(b))
     groups = _groups(kernel, local) if any(b.space is Space.LOCAL for b in buffers) else None
     items = _items(kernel, private) if private else None
+    if lean:
+        barriers = any(map(holds_barrier, kernel.body))
+        groups = 1 if groups or barriers else None
+        items = items and (power_of_two(max_group_tokens(kernel)) if barriers else 1)
 
     # Each stretch between barriers is idle without a group of its own. Shared ports save the
     # replicas that would make more copies dear.
     stretches = 1 + sum(op.opcode == "barrier" for op in kernel.body)
-    default_copies = 2 if interval > 1 and stretches > 3 else 1
+    default_copies = 2 if interval > 1 and stretches > 3 and not lean else 1
     sizes = {}
     for buffer in buffers:
         copies = items if buffer.space is Space.PRIVATE else groups

@@ -50,8 +50,10 @@ def multiplexer_delay(inputs: int) -> float:
 
 
 def logic_budget(target: Target) -> float:
-    """The part of a cycle that is left after clock-to-output, set-up and skew."""
-    return target.period - min(1.8, target.period / 2)
+    """The part of a cycle that is left after clock-to-output, set-up and skew, in
+    nanoseconds of ECP5."""
+    period = target.period / target.fabric.slowness
+    return period - min(1.8, period / 2)
 
 
 def is_wiring(op: Op) -> bool:

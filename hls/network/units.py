@@ -63,12 +63,30 @@ def is_wide(type: Float) -> bool:
     return type.mantissa > 26
 
 
-def product_rows(a_width: int, b_width: int, width: int, signed: bool) -> list[list[Tile]]:
-    """The partial products that reach the low `width` bits, in rows within which none overlap."""
+def product_rows(
+    a_width: int, b_width: int, width: int, signed: bool, block: int = DSP_WIDTH
+) -> list[list[Tile]]:
+    """The partial products that reach the low `width` bits, in rows within which none overlap.
+
+    Latencies are the same on every chip. Where DSP blocks of another width would change one,
+    synthesis is left to divide the usual products.
+    """
+    usual, own = (_tile(a_width, b_width, width, signed, size) for size in (DSP_WIDTH, block))
+    return own if _sum_stages(own) == _sum_stages(usual) else usual
+
+
+def _sum_stages(rows: list[list[Tile]]) -> int:
+    stages, count = 0, len(rows)
+    while count > 1:
+        stages, count = stages + 1, -(-count // ROWS_PER_STAGE)
+    return stages
+
+
+def _tile(a_width: int, b_width: int, width: int, signed: bool, block: int) -> list[list[Tile]]:
     a_signed, b_signed = signed and a_width < width, signed and b_width < width
     tiles = []
-    for a in _limbs(min(a_width, width), a_signed, b_signed):
-        for b in _limbs(min(b_width, width), b_signed, a_signed):
+    for a in _limbs(min(a_width, width), a_signed, b_signed, block):
+        for b in _limbs(min(b_width, width), b_signed, a_signed, block):
             start = a.start + b.start
             if start < width:
                 # A signed product's sign extends to the top.
@@ -77,11 +95,11 @@ def product_rows(a_width: int, b_width: int, width: int, signed: bool) -> list[l
     return _in_rows(tiles)
 
 
-def significand_rows(type: Float, mode: Relaxed) -> list[list[Tile]]:
+def significand_rows(type: Float, mode: Relaxed, block: int = DSP_WIDTH) -> list[list[Tile]]:
     """A rough product's limbs start at the top, so that the one it leaves out matters least."""
     precision = type.mantissa + 1
     if Relaxed.ROUGH not in mode:
-        return product_rows(precision, precision, 2 * precision, False)
+        return product_rows(precision, precision, 2 * precision, False, block)
     edges = [0, *range(precision % LIMB_BITS, precision + 1, LIMB_BITS)]
     limbs = [Limb(start, stop, False) for start, stop in pairwise(edges)]
     tiles = [Tile(a, b, a.start + b.start, a.stop + b.stop) for a in limbs for b in limbs]
@@ -99,11 +117,11 @@ def _in_rows(tiles: list[Tile]) -> list[list[Tile]]:
     return rows
 
 
-def _limbs(width: int, signed: bool, other_signed: bool) -> list[Limb]:
+def _limbs(width: int, signed: bool, other_signed: bool, block: int) -> list[Limb]:
     # Synthesis makes both factors of a block signed or neither, so an unsigned one loses a bit.
-    size = DSP_WIDTH - other_signed
+    size = block - other_signed
     limbs, start = [], 0
-    while width - start > (DSP_WIDTH if signed else size):
+    while width - start > (block if signed else size):
         limbs.append(Limb(start, start + size, False))
         start += size
     return [*limbs, Limb(start, width, signed)]
@@ -154,9 +172,7 @@ def unit_cost(signature: Signature) -> UnitCost:
 
 
 def _product(a_width: int, b_width: int, width: int, rows: list[list[Tile]]) -> UnitCost:
-    sum_stages, count = 0, len(rows)
-    while count > 1:
-        sum_stages, count = sum_stages + 1, -(-count // ROWS_PER_STAGE)
+    sum_stages = _sum_stages(rows)
     tiles = [tile for row in rows for tile in row]
     bits = sum(min(tile.a.width + tile.b.width, width - tile.start) for tile in tiles)
     result = min(width, a_width + b_width)
