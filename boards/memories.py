@@ -1,0 +1,83 @@
+"""The kinds of global memory that a board can have, as its description gives them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from clweave.hls.manifest import Area
+from clweave.hls.target import BUS_WIDTHS, Family
+
+SPRAM_BYTES = 32768
+_BLOCK_RAM_BYTES = {"ecp5": 2048, "ice40": 512, "xc7": 2048}
+_LEAST_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Sdram:
+    """Single data rate SDRAM. The times are those of its data sheet, in nanoseconds."""
+
+    banks: int
+    rows: int
+    columns: int
+    data_bits: int
+    t_rp: float
+    t_rcd: float
+    t_wr: float
+    t_rfc: float
+    t_ras: float
+    t_rrd: float
+    t_refi: float
+
+    def __post_init__(self) -> None:
+        _require("memory.banks", self.banks, 2, 4)
+        # A10 is the flag for all banks: rows must reach it, and columns must not.
+        _require("memory.rows", self.rows, 2048, 8192)
+        _require("memory.columns", self.columns, 256, 1024)
+        _require("memory.data_bits", self.data_bits, 8, 32)
+
+    @property
+    def size(self) -> int:
+        return self.banks * self.rows * self.columns * self.data_bits // 8
+
+    @property
+    def bus_widths(self) -> tuple[int, ...]:
+        """A beat of the bus is one burst."""
+        return tuple(width for width in BUS_WIDTHS if width // self.data_bits in (2, 4, 8))
+
+    def area(self, family: Family) -> Area:
+        return Area(luts=500, ffs=500)
+
+
+@dataclass(frozen=True)
+class Spram:
+    """The single-port RAMs of an iCE40 UltraPlus, in pairs."""
+
+    size: int
+    bus_widths = (32,)
+
+    def __post_init__(self) -> None:
+        _require("memory.size", self.size, 2 * SPRAM_BYTES, 4 * SPRAM_BYTES)
+
+    def area(self, family: Family) -> Area:
+        return Area(luts=40, ffs=5)
+
+
+@dataclass(frozen=True)
+class BlockRam:
+    size: int
+    bus_widths = BUS_WIDTHS
+
+    def __post_init__(self) -> None:
+        _require("memory.size", self.size, _LEAST_BYTES, 1 << 24)
+
+    def area(self, family: Family) -> Area:
+        return Area(luts=200, ffs=300, brams=self.size // _BLOCK_RAM_BYTES[family])
+
+
+BoardMemory = Sdram | Spram | BlockRam
+KINDS: dict[str, type[BoardMemory]] = {"sdram": Sdram, "spram": Spram, "bram": BlockRam}
+
+
+def _require(key: str, value: int, least: int, most: int) -> None:
+    if value.bit_count() != 1 or not least <= value <= most:
+        raise ValueError(f"{key} must be a power of two from {least:,} to {most:,}, not {value:,}")

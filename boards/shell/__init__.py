@@ -1,0 +1,1 @@
+"""The hardware round a program's kernels that makes them a whole board design."""
