@@ -61,7 +61,7 @@ def _parts(design: Design) -> Iterator[Part]:
     users = {home: op.location for op, (home, _) in reversed(design.memory.ports.items())}
     for number, unit in enumerate(design.memory.units):
         count = 1 if number in design.memory.shared else design.compute_units
-        luts, ffs, brams = unit_area(unit, design.target)
+        luts, ffs, brams = (250, 150, 0) if design.target.lean else unit_area(unit, design.target)
         yield from [(users.get(number), Cost(0, luts, ffs=ffs, brams=brams))] * count
     for buffer, ram in design.memory.rams.items():
         plan = plan_ram(ram)
