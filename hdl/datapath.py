@@ -10,6 +10,7 @@ from amaranth.lib import wiring
 from clweave.hdl.control import argument_ports, datapath_signature
 from clweave.hdl.library import Library, identifier
 from clweave.hdl.memory import GlobalMemory
+from clweave.hdl.memory.serial import SerialMemory, SerialRam
 from clweave.hdl.network.dispatcher import Dispatcher, Feeder
 from clweave.hdl.network.interlock import interlock_ports
 from clweave.hdl.network.region import RegionHardware, Surroundings
@@ -34,7 +35,11 @@ class Datapath(wiring.Component):
         m.submodules.statics = statics = Statics(design, self, arguments, self._library)
         m.submodules.dispatcher = dispatcher = Dispatcher(design, self, arguments)
         units, places = spread_over_compute_units(design)
-        m.submodules.memory = memory = GlobalMemory(units, design.target, self._library)
+        m.submodules.memory = memory = (
+            SerialMemory(units, design.target)
+            if design.memory.serial
+            else GlobalMemory(units, design.target, self._library)
+        )
         wiring.connect(m, memory.axi, wiring.flipped(self.axi))
 
         halted, limit = Signal(), max_group_tokens(design.kernel)
@@ -64,7 +69,7 @@ class Datapath(wiring.Component):
         design = self._network.design
         homes: dict[object, Any] = dict(enumerate(ports))
         for index, (buffer, ram) in enumerate(design.memory.rams.items()):
-            array = OnChipRam(ram, self._library)
+            array = SerialRam(ram) if design.memory.serial else OnChipRam(ram, self._library)
             m.submodules[f"ram{index}_{identifier(buffer.name)}{suffix}"] = array
             homes[buffer] = array.ports
         plain = {op: homes[home][port] for op, (home, port) in design.memory.ports.items()}

@@ -58,7 +58,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     # Passes may remove what the limit was derived from.
     kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
     alias: dict[str, Any] = {"may_alias": options.may_alias}
-    interval = options.ii or 1
+    interval, lean = options.ii or 1, options.target.lean
 
     def run(*passes: Pass) -> None:
         nonlocal kernel
@@ -75,7 +75,8 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
                 return
 
     run(drop_traps, fold_settled_values)
-    repeat(make_circular_buffers, promote_private_arrays, partial(unroll_loops, interval=interval))
+    unroll = partial(unroll_loops, interval=interval, lean=lean)
+    repeat(make_circular_buffers, promote_private_arrays, unroll)
     warnings = unmet_requests(kernel) + unmet_register_requests(kernel)
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
@@ -85,12 +86,13 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
     run(share_operators, reorder_integer_sums)
-    run(partial(merge_accesses, **alias, target=options.target), partial(order_memory, **alias))
+    run(partial(merge_accesses, **alias, target=options.target))
+    run(partial(order_memory, **alias, interlocks=not lean))
     strips, replication = walks_columns(kernel), plan_replication(kernel, options)
     kernel = replace(kernel, lanes=replication.lanes, compute_units=replication.compute_units)
     warnings += replication.warnings
     run(pack_lanes)
-    copies = plan_copies(kernel, interval)
+    copies = plan_copies(kernel, interval, lean=lean)
     run(
         reassociate_addresses,
         partial(address_copies, copies=copies),

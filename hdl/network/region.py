@@ -10,6 +10,7 @@ from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream, wiring
 
+from clweave.hdl.exact_fifo import ExactFifo
 from clweave.hdl.fifo import Fifo
 from clweave.hdl.library import Library
 from clweave.hdl.network.barrier import Barrier
@@ -48,7 +49,8 @@ class Surroundings:
         return unit
 
     def fifo(self, m: Module, name: str, channel: Channel) -> Fifo:
-        fifo: Fifo = self.add(m, name, Fifo, channel.width, channel.depth)
+        kind = ExactFifo if channel.exact else Fifo
+        fifo: Fifo = self.add(m, name, kind, channel.width, channel.depth)
         return fifo
 
 

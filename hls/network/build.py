@@ -18,6 +18,7 @@ from clweave.hls.network.copies import Copies
 from clweave.hls.network.costs import cost, is_wiring
 from clweave.hls.network.estimate import estimate_area
 from clweave.hls.network.intervals import summarise_loops
+from clweave.hls.network.lean import make_serial
 from clweave.hls.network.memory import plan_memory
 from clweave.hls.network.model import Design, Network
 from clweave.hls.network.regions import RegionBuilder
@@ -34,9 +35,11 @@ def build_network(
 ) -> Network:
     static, target = static_ops(kernel), options.target
     memory = plan_memory(kernel, copies, options.may_alias)
+    memory = make_serial(memory) if target.lean else memory
     builder = RegionBuilder(kernel, static, memory, copies, options)
     region = builder.build()
-    fit_streams(kernel, region, memory, target)
+    if not memory.serial:
+        fit_streams(kernel, region, memory, target)
     barriers = tuple(op for op in walk(kernel.body) if op.opcode == "barrier")
     design = Design(
         kernel=kernel,

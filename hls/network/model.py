@@ -25,10 +25,13 @@ from clweave.hls.target import Target
 
 @dataclass(eq=False)
 class Channel:
-    """A FIFO. Constants and values that are fixed for the launch never travel in one."""
+    """A FIFO. Constants and values that are fixed for the launch never travel in one.
+
+    It is sure to take all of its `depth` only if it is `exact`, which is slower."""
 
     values: tuple[Var, ...]
     depth: int = LEAST_DEPTH
+    exact: bool = False
 
     @property
     def width(self) -> int:
@@ -231,12 +234,14 @@ class LoopUnit(Unit):
 class MemoryPlan:
     """The units and RAMs, and for each access where it goes: a unit's number or an array, and
     the number of its port there. Each compute unit has its own RAMs and units, except that the
-    units whose numbers are in `shared` serve them all."""
+    units whose numbers are in `shared` serve them all. If it is `serial`, each unit and each RAM
+    makes one access at a time."""
 
     units: list[MemoryUnit] = field(default_factory=list)
     rams: dict[Buffer, Ram] = field(default_factory=dict)
     ports: dict[Op, tuple[int | Buffer, int]] = field(default_factory=dict)
     shared: set[int] = field(default_factory=set)
+    serial: bool = False
 
 
 @dataclass(eq=False)

@@ -42,18 +42,18 @@ class _Node:
     ancestors: set[_Node] = field(default_factory=set)
 
 
-def order_memory(kernel: Kernel, may_alias: bool) -> Kernel:
-    return _Orderer(kernel, _Dependences(kernel, may_alias)).run()
+def order_memory(kernel: Kernel, may_alias: bool, interlocks: bool = True) -> Kernel:
+    return _Orderer(kernel, _Dependences(kernel, may_alias, interlocks)).run()
 
 
 class _Dependences:
-    def __init__(self, kernel: Kernel, may_alias: bool) -> None:
+    def __init__(self, kernel: Kernel, may_alias: bool, interlocks: bool) -> None:
         self._overlap = Overlap(kernel, may_alias)
         self.nodes: dict[Op, _Node] = {}
         self.coherent: set[Op] = set()
         self.gates: dict[Op, tuple[int, ...]] = {}
         # With other work-items about, their iterations fill the time instead.
-        self._alone = is_single_work_item(kernel)
+        self._alone = interlocks and is_single_work_item(kernel)
         everything = accesses(kernel.body)
         # Other work-items see these at any time, and through them whatever else is stored there.
         live = [op for op in everything if op.opcode == "atomic" or op.attr.volatile]

@@ -56,11 +56,13 @@ _UNASKED_WITH_ARRAY = _Allowance(64, 32_000)
 _MOST_SHARED_LUTS = 400_000
 # The rows of a stencil. Neighbouring loads share a memory unit, so they weigh less than it seems.
 _UNASKED_ROWS = _Allowance(5, 60_000)
+# How many times dearer logic is to a lean design.
+_LEAN_PRICE = 16
 
 
-def unroll_loops(kernel: Kernel, interval: int = 1) -> Kernel:
+def unroll_loops(kernel: Kernel, interval: int = 1, lean: bool = False) -> Kernel:
     """Up to `interval` copies of a body will share its operators."""
-    return _Unroller(kernel, interval).run()
+    return _Unroller(kernel, interval, _LEAN_PRICE if lean else 1).run()
 
 
 def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
@@ -94,9 +96,9 @@ def refuse_crowded_arrays(kernel: Kernel) -> None:
 
 
 class _Unroller(Rewriter):
-    def __init__(self, kernel: Kernel, interval: int) -> None:
+    def __init__(self, kernel: Kernel, interval: int, price: int) -> None:
         super().__init__(kernel)
-        self._interval = interval
+        self._interval, self._price = interval, price
         self._clearing = _clearing_loops(kernel)
         self._limits: dict[Loop, int] = {}
         self._uncounted: set[Hashable] = set()
@@ -118,7 +120,8 @@ class _Unroller(Rewriter):
 
     def _most_trips(self, loop: Loop) -> int:
         if loop not in self._limits:
-            self._limits[loop] = max(_most_trips(loop, self._interval), self._for_registers(loop))
+            usual = _most_trips(loop, self._interval, self._price)
+            self._limits[loop] = max(usual, self._for_registers(loop))
         return self._limits[loop]
 
     def _for_registers(self, loop: Loop) -> int:
@@ -129,7 +132,9 @@ class _Unroller(Rewriter):
         unknown = unknown_values(loop)
         if not unknown.isdisjoint(private):
             return 1
-        trips = _UNASKED_WITH_ARRAY.luts // (1 + self._unrolled_weight(loop, unknown))
+        trips = (
+            _UNASKED_WITH_ARRAY.luts // self._price // (1 + self._unrolled_weight(loop, unknown))
+        )
         return int(min(_UNASKED_WITH_ARRAY.trips, trips))
 
     def _unrolled_weight(self, loop: Loop, unknown: set[Value]) -> float:
@@ -290,7 +295,7 @@ def _control_slice(loop: Loop) -> list[Op]:
     return [op for op in loop.body if op in needed]
 
 
-def _most_trips(loop: Loop, interval: int) -> int:
+def _most_trips(loop: Loop, interval: int, price: int) -> int:
     """The longest loop of this body that is unrolled without being asked."""
     if (
         loop.attr.unroll == 1
@@ -301,7 +306,7 @@ def _most_trips(loop: Loop, interval: int) -> int:
         return 1
     indexes_array = any(is_private(op) and op.args[1] not in loop.captures for op in loop.body)
     allowance = _UNASKED_WITH_ARRAY if indexes_array else _UNASKED
-    size = 1 + sum(map(_weight, loop.body))
+    size = price * (1 + sum(map(_weight, loop.body)))
     shared = min(allowance.luts * interval, _MOST_SHARED_LUTS) // size
     # Only an array that leaves RAM pays for more operators than one copy of the body has.
     most = shared if indexes_array else max(allowance.luts // size, min(shared, interval))
