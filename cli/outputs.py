@@ -22,7 +22,7 @@ def check_folder(folder: Path) -> None:
 
 
 def write_files(folder: Path, files: Mapping[str, Contents]) -> None:
-    """No file is replaced until all have been written."""
+    """No file is replaced until all have been written. A name may start with a subfolder."""
     partials = {name: folder / f".{os.getpid()}.{i}.partial" for i, name in enumerate(files)}
     target = folder
     try:
@@ -32,6 +32,7 @@ def write_files(folder: Path, files: Mapping[str, Contents]) -> None:
                 target = folder / name
                 if target.is_dir():
                     raise UsageError("cannot write the file: a folder has that name", target)
+                target.parent.mkdir(exist_ok=True)
                 with open(partials[name], "wb") as stream:
                     if isinstance(contents, str):
                         stream.write(contents.encode(errors="backslashreplace"))

@@ -1,0 +1,1 @@
+"""A kernel's hardware, packaged for other people's tools. See docs/export.md."""

@@ -1,0 +1,29 @@
+"""A C header of a kernel's registers, for bare-metal programs, UIO and XRT."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from clweave.boards.export.rendering import render
+from clweave.hls.manifest import BUS_ERROR, ArgumentSlot, Manifest, Status
+
+_FLOATS = {"float32": "float", "float64": "double"}
+
+
+def c_header(manifest: Manifest) -> str:
+    return render(
+        "header.h",
+        manifest=manifest,
+        c_type=c_type,
+        status_bits=Status,
+        bus_error=BUS_ERROR,
+    )
+
+
+def c_type(slot: ArgumentSlot) -> str | None:
+    """The type of what the argument's register holds. C has none for a vector, half or struct."""
+    if slot.space is not None:
+        return "uint64_t"
+    if slot.dtype is None or np.dtype(slot.dtype).itemsize != slot.size:
+        return None
+    return f"{slot.dtype}_t" if np.dtype(slot.dtype).kind in "iu" else _FLOATS.get(slot.dtype)
