@@ -23,6 +23,7 @@ from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.symbols import Attribute, Function, Node, Parameter
 from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
+from clweave.hls.limits import given_capacity
 from clweave.hls.options import MAX_COMPUTE_UNITS, MAX_LANES
 
 _HOST_SIZED = frozenset(("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
@@ -121,7 +122,7 @@ def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:
         cx.fail(f"the kernel's argument '{name}' must point to global, constant or local memory")
     if isinstance(type.target, PointerTo) and not cx.has_opencl_2:
         cx.fail("a kernel's argument cannot be a pointer to a pointer")
-    capacity = None
+    capacity = given_capacity(cx.unit.options.target) if type.space is Space.LOCAL else None
     if attribute := declarators.attributes_of(node).get("local_mem_size"):
         if type.space is not Space.LOCAL:
             cx.fail("'local_mem_size' applies only to local pointers", attribute)
