@@ -20,7 +20,7 @@ class ExactFifo(wiring.Component):
     3. A deeper one is a RAM that is read with a clock. It passes a word a cycle, after two.
     """
 
-    exact = True
+    forecast = None
 
     def __init__(self, width: int, depth: int) -> None:
         assert depth.bit_count() == 1, "the pointers wrap by overflowing"

@@ -18,7 +18,7 @@ from clweave.hls.network.costs import (
     logic_budget,
     multiplexer_delay,
 )
-from clweave.hls.network.model import Cluster, Design, LoopUnit, Region, SharedPort
+from clweave.hls.network.model import Channel, Cluster, Design, LoopUnit, Region, SharedPort
 from clweave.hls.network.queues import SHALLOW_DEPTH, SLACK
 
 
@@ -33,6 +33,10 @@ def check_design(design: Design) -> None:
 def _require(condition: bool, problem: str, op: Op | None = None) -> None:
     if not condition:
         raise InvalidNetwork(f"{op.location}: {op.opcode}: {problem}" if op else problem)
+
+
+def _room(channel: Channel) -> int:
+    return channel.depth - (0 if channel.exact else SLACK)
 
 
 def _can_do(prototype: Op, op: Op) -> bool:
@@ -197,10 +201,10 @@ class _Checker:
         """While a unit keeps tokens back for later ones, every other path must keep them too."""
         holds = [max((unit.holds for unit in step.units), default=0) for step in region.steps]
         for bypass in region.bypasses:
-            needed = sum(holds[bypass.source : bypass.sink])
-            _require(bypass.depth - SLACK >= needed, "a bypass cannot hold a work-group")
+            needed = (max if bypass.exact else sum)(holds[bypass.source : bypass.sink])
+            _require(_room(bypass) >= needed, "a bypass cannot hold a work-group")
         for step, needed in zip(region.steps, holds, strict=True):
             for unit in step.units:
-                words = unit.answers.depth - SLACK if unit.answers else 0
+                words = _room(unit.answers) if unit.answers else 0
                 room = unit.holds + words // len(unit.ops)
                 _require(room >= needed, "cannot hold a work-group beside a barrier", unit.op)

@@ -34,11 +34,9 @@ def make_serial(plan: MemoryPlan) -> MemoryPlan:
         return 0, place + sum(len(unit.ports) for unit in plan.units[:home])
 
     kind: Any = "serial"
-    make: Any = MemoryPlan
     units = [MemoryUnit(kind, ports)] if ports else []
     places = {op: moved(*place) for op, place in plan.ports.items()}
-    plan = make(units, plan.rams, places, set(range(len(units))), serial=True)
-    return plan
+    return MemoryPlan(units, plan.rams, places, set(range(len(units))), serial=True)
 
 
 def size_exactly(region: Region) -> None:
@@ -60,5 +58,5 @@ def size_exactly(region: Region) -> None:
         _make_exact(bypass, max(holds[bypass.source : bypass.sink]))
 
 
-def _make_exact(channel: Any, tokens: int) -> None:
+def _make_exact(channel: Channel, tokens: int) -> None:
     channel.depth, channel.exact = power_of_two(tokens), True

@@ -50,8 +50,10 @@ def port_limits(memory: MemoryPlan, accesses: Sequence[Op]) -> Iterator[PortLimi
         homes[memory.ports[op][0]].append(op)
     for home, ops in homes.items():
         ports = [memory.ports[op][1] for op in ops]
-        cycles = len(ops) if isinstance(home, int) else turns(memory.rams[home], ports)
-        yield PortLimit(cycles, home, ops)
+        if isinstance(home, int) or memory.serial:
+            yield PortLimit(len(ops), home, ops)
+        else:
+            yield PortLimit(turns(memory.rams[home], ports), home, ops)
 
 
 def certain_limit(memory: MemoryPlan, accesses: Sequence[Op], layout: Layout) -> int:

@@ -1,0 +1,22 @@
+"""Build options whose `--board` is resolved."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clweave.boards.description import BoardError, find_board
+from clweave.hls.options import BuildOptions, OptionError
+
+
+def parse_options(options: str | Sequence[str] = "") -> BuildOptions:
+    """Like `BuildOptions.parse`. A board gives the target whatever other options leave open.
+
+    Raises `OptionError`, also if there is no such board or the target does not suit it.
+    """
+    try:
+        parsed = BuildOptions.parse(options, lambda name: find_board(name).target)
+        if parsed.board:
+            find_board(parsed.board).check_target(parsed.target)
+    except BoardError as error:
+        raise OptionError(str(error)) from None
+    return parsed
