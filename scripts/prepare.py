@@ -179,6 +179,7 @@ def get_programs(target: str) -> None:
         require_program("iverilog", debian="iverilog", conda="iverilog")
     if target == "test":
         require_program("cpp", debian="cpp", conda="gcc")
+        require_program("tclsh", debian="tcl", conda="tk")
     require_pocl()
 
 
