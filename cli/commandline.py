@@ -11,6 +11,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any, NoReturn
 
+from clweave.boards.options import parse_options
 from clweave.cli.errors import UsageError
 from clweave.hls.options import BuildOptions, OptionError
 
@@ -21,8 +22,10 @@ build options, anywhere on the line:
   -w, -Werror           hide warnings, or make them errors
   -cl-...               OpenCL's own, such as -cl-fast-relaxed-math
   --may-alias           build hardware whose pointer arguments may overlap
-  --clock=MHZ           the clock to schedule for (default: 100)
-  --bus-width=BITS      the width of the memory port (default: 256)
+  --board=BOARD         build for a board: its FPGA, clock and bus
+  --lean                build the smallest hardware, however slow
+  --clock=MHZ           the clock to schedule for (default: the board's, or 100)
+  --bus-width=BITS      the width of the memory port (default: the board's, or 256)
 """
 
 
@@ -157,7 +160,10 @@ def _take_build_options(parser: Parser, words: list[str]) -> tuple[list[str], Bu
                 close = suggestion(name, list(parser.takes_value)) if len(name) > 2 else ""
                 parser.error(f"unknown option '{name}'{close}" if close else str(error))
             build += pair
-    return own, BuildOptions.parse(build)
+    try:
+        return own, parse_options(build)
+    except OptionError as error:
+        parser.error(str(error))
 
 
 def suggestion(word: str, choices: list[str]) -> str:
