@@ -54,9 +54,12 @@ class Rounding(Enum):
 
 
 class Fence(Flag):
+    """A barrier with `COPIES` waits for the group's asynchronous copies."""
+
     NONE = 0
     LOCAL = 1
     GLOBAL = 2
+    COPIES = 4
 
 
 AtomicKind = Literal[
@@ -75,7 +78,10 @@ class ArrayHints:
 
 @dataclass(frozen=True, eq=False)
 class Storage:
-    """A variable that lives in memory: a private or local array, or a constant table."""
+    """A variable that lives in memory: a private or local array, or a constant table.
+
+    `shape` has the length of each dimension, as the source declares it.
+    """
 
     name: str
     space: Space
@@ -84,6 +90,7 @@ class Storage:
     contents: bytes | None = None
     location: Location = NOWHERE
     hints: ArrayHints = ArrayHints()
+    shape: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,9 @@ class Access:
     once pointers are lowered to integers. `route` says, once memory is ordered, what a global
     access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
     `gate` has a store's own number, or those of the stores that a load waits for if they meet.
+
+    Only the emulator's checks read the rest: whether the access is part of an `asynchronous` copy,
+    and the positions of a store's elements that are `padding`, or as free to be uninitialised.
     """
 
     align: int
@@ -143,6 +153,8 @@ class Access:
     route: Route | None = None
     parts: int = 1
     gate: tuple[int, ...] = ()
+    asynchronous: bool = field(default=False, compare=False)
+    padding: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -177,11 +189,13 @@ class LoopHints:
 
     `unroll` is a factor, or 0 for "completely". `ii` is the initiation interval to build for.
     `ivdep` names the buffers through which no iteration depends on another; `*` stands for all.
+    Each iteration has its own instance of the private variables that are `declared` in the body.
     """
 
     unroll: int | None = None
     ii: int | None = None
     ivdep: tuple[str, ...] = ()
+    declared: tuple[Storage, ...] = field(default=(), compare=False)
 
 
 NO_HINTS = LoopHints()

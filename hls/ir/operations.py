@@ -9,7 +9,8 @@ Beside the pure operations of `PURE` there are
   `address` (a `Storage`), the work-item functions, which give i32 (the dimension),
   `local_bytes` (a local argument's index), and `group_slot` and `item_slot`, which number the
   groups and work-items that are in the hardware at once (how many those may be), and
-  `live_lanes`, with a bit for each lane that holds a work-item;
+  `live_lanes`, with a bit for each lane that holds a work-item. `undefined` (a serial number) is
+  the 0 in a variable without an initialiser, which only the emulator tells from the constant;
 - `load predicate, address` and `store predicate, address, elements...`, of consecutive whole
   bytes. A load that is switched off gives unspecified values. A load or store of several parts
   has their mask after its address;
@@ -43,8 +44,8 @@ from clweave.hls.ir.types import BOOL, I64, ORDER, Float, Int, Pointer, Type, ma
 ITEM_IDS = ("global_id", "local_id", "group_id")
 LAUNCH_VALUES = ("global_size", "local_size", "num_groups", "global_offset", "work_dim")
 SLOTS = ("group_slot", "item_slot")
-SOURCES = frozenset(
-    ("argument", "address", "local_bytes", "live_lanes", *ITEM_IDS, *LAUNCH_VALUES, *SLOTS)
+SOURCES = frozenset(("argument", "address", "local_bytes", "live_lanes", "undefined")).union(
+    ITEM_IDS, LAUNCH_VALUES, SLOTS
 )
 ACCESSES = frozenset(("load", "store", "atomic"))
 EFFECTS = ACCESSES | {"barrier", "fence", "vote", "trap", "printf"}

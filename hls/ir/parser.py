@@ -61,7 +61,7 @@ def _numbers(words: list[str], key: str) -> tuple[int, ...]:
 
 def _loop_hints(words: list[str]) -> LoopHints:
     pairs = [word.split("=") for word in words]
-    numbers = {key: int(value) for key, value in pairs if key != "ivdep"}
+    numbers: dict[str, Any] = {key: int(value) for key, value in pairs if key != "ivdep"}
     return LoopHints(**numbers, ivdep=tuple(value for key, value in pairs if key == "ivdep"))
 
 
