@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from clweave.hls.network.queues import SLACK, fifo_latency
+
+# That a stream is sure to be valid in the next cycle: if its word is `kept` in this one, and if it
+# is `taken`. A reader that goes by this can drive `ready` from a register.
+FORECAST = data.StructLayout({"kept": 1, "taken": 1})
 
 
 class Tally(wiring.Component):
@@ -50,6 +54,7 @@ class Queue(wiring.Component):
     queue may be block RAM; its head is a register and an entry takes three. With `bypass` it takes
     one if the queue is empty, and else four. `stored` counts the entries in the RAM. `occupied`
     says that there is one anywhere, and is exact only for a shallow queue or with `bypass`.
+    The `forecast` of the head leaves out this cycle's `push`.
     """
 
     def __init__(self, shape: Any, depth: int, *, reserve: int = 0, bypass: bool = True) -> None:
@@ -64,6 +69,7 @@ class Queue(wiring.Component):
                 "head": Out(stream.Signature(shape)),
                 "stored": Out(range(depth + 1)),
                 "occupied": Out(1),
+                "forecast": Out(FORECAST),
             }
         )
 
@@ -76,17 +82,22 @@ class Queue(wiring.Component):
                 m.d.sync += pointer.eq(pointer + 1)
         words = Words(m, self._width, self._depth)
         words.write(back, Value.cast(self.entry), self.push)
-        if self._bypass and fifo_latency(self._depth, self._width) > 1:
-            self._drain_or_bypass(m, words, front, stored)
+        deep = fifo_latency(self._depth, self._width) > 1
+        follows = Signal() if deep else stored.count[1:].any()
+        m.d.comb += self.forecast.eq(Cat(self.head.valid | follows, follows))
+        if deep and self._bypass:
+            self._drain_or_bypass(m, words, front, stored, follows)
         else:
-            taken = words.drain(front, stored.any, self.head)
+            taken = words.drain(front, stored.any, self.head, fetched=follows)
             m.d.comb += [stored.up.eq(self.push), stored.down.eq(taken)]
             m.d.comb += self.occupied.eq(stored.any)
         m.d.comb += [self.room.eq(stored.room), self.stored.eq(stored.count)]
         return m
 
-    def _drain_or_bypass(self, m: Module, words: Words, front: Value, stored: Tally) -> None:
-        reading, fetched, advance, reads = Signal(), Signal(), Signal(), Signal()
+    def _drain_or_bypass(
+        self, m: Module, words: Words, front: Value, stored: Tally, fetched: Value
+    ) -> None:
+        reading, advance, reads = Signal(), Signal(), Signal()
         head, word = Signal(self._width, reset_less=True), words.read_registered(front, reads)
         behind = stored.any | reading | fetched
         bypass = self.push & ~behind & advance
@@ -124,6 +135,7 @@ class Fifo(wiring.Component):
                 "force": In(1),
                 "room": Out(1, init=1),
                 "output": Out(stream.Signature(width)),
+                "forecast": Out(FORECAST),
             }
         )
 
@@ -135,6 +147,7 @@ class Fifo(wiring.Component):
             queue.push.eq(self.force | self.input.valid & self.room),
             queue.entry.eq(self.input.payload),
             self.input.ready.eq(self.room),
+            self.forecast.eq(queue.forecast),
         ]
         m.d.sync += self.room.eq(queue.stored < self._depth - SLACK)
         return m
@@ -149,10 +162,10 @@ class Words:
             memory = Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
             m.submodules.words = self._memory = memory
 
-    def write(self, address: Value, data: Value, enable: Value) -> None:
+    def write(self, address: Value, word: Value, enable: Value) -> None:
         if self._width:
             port = self._memory.write_port()
-            self._m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(enable)]
+            self._m.d.comb += [port.addr.eq(address), port.data.eq(word), port.en.eq(enable)]
 
     def read_now(self, address: Value) -> Value:
         if not self._width:
@@ -170,13 +183,18 @@ class Words:
             self._m.d.sync += held.eq(port.data)
         return held
 
-    def drain(self, address: Value, present: Value, output: Any) -> Value:
-        """Offer the word at `address` on a stream if it is `present`; return when it is taken."""
+    def drain(
+        self, address: Value, present: Value, output: Any, *, fetched: Value | None = None
+    ) -> Value:
+        """Offer the word at `address` on a stream if it is `present`; return when it is taken.
+
+        A deep RAM keeps in the register `fetched` whether a word is right behind the offered one.
+        """
         m = self._m
         if fifo_latency(self._depth, self._width) == 1:
             m.d.comb += [output.valid.eq(present), output.payload.eq(self.read_now(address))]
             return present & output.ready
-        fetched, advance = Signal(), Signal()
+        fetched, advance = Signal() if fetched is None else fetched, Signal()
         m.d.comb += [
             advance.eq(output.ready | ~output.valid),
             output.payload.eq(self.read_registered(address, advance)),

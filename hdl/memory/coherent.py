@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
@@ -11,13 +10,13 @@ from amaranth.utils import exact_log2
 
 from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.arbiter import Arbiter
-from clweave.hdl.memory.atomics import atomic_update
+from clweave.hdl.memory.atomics import operate
 from clweave.hdl.memory.directory import HashedDirectory
-from clweave.hdl.memory.lines import LineReader, LineWriter, store_layout, stored_granules
+from clweave.hdl.memory.lines import LineReader, LineWriter, store_layout
 from clweave.hdl.memory.links import unit_members
-from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, placed, ram, spread
+from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, placed, ram
+from clweave.hdl.memory.marks import LineMarks, mark_stores
 from clweave.hdl.memory.words import WordLoads, WordStores
-from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.ports import MemoryUnit, Port, plan_ring, word_bytes
 from clweave.hls.target import Target
 
@@ -57,14 +56,15 @@ class CoherentUnit(wiring.Component):
         commit = Signal(store_layout(ring))
         closing = Signal()
         answers, accepting = self._accept(m, directory.request)
+        update = None
         if self._reads:
-            self._execute(m, directory, commit, closing, answers)
+            update = self._execute(m, directory, commit, closing, answers)
         else:
             token = directory.token
             self._commit(m, commit, token, token.valid, token.note.strobe, token.note.data)
             m.d.sync += closing.eq(token.close)
         if self._writes:
-            self._write_back(m, directory, commit, closing)
+            self._write_back(m, directory, commit, update, closing)
         else:
             m.d.comb += directory.retire.eq(closing)
         m.d.sync += directory.evict.eq(self.flush)
@@ -154,8 +154,11 @@ class CoherentUnit(wiring.Component):
 
     def _execute(
         self, m: Module, directory: Any, commit: Any, closing: Signal, answers: dict[int, Queue]
-    ) -> None:
-        """Tokens address the RAMs (0), wait for them (1), overlay (2) and operate (3)."""
+    ) -> Any:
+        """Tokens address the RAMs (0), wait for them (1), overlay (2) and operate (3).
+
+        Gives the marks that go with each `commit`, if there are stores.
+        """
         m.submodules.reader = reader = LineReader(self._ring)
         assert reader.latency == 2
         m.submodules.tokens = tokens = Queue(
@@ -181,19 +184,31 @@ class CoherentUnit(wiring.Component):
         token, valid = stages[3], named(m, live[3] & stages[3].valid, "valid")
         m.d.sync += closing.eq(live[3] & token.close)
         if self._writes:
-            old = self._current_word(m, reader.word, commit, stages, live)
-            self._commit(m, commit, token, valid, *self._operate(m, old, token.note))
+            m.submodules.line_marks = marks = LineMarks(self._ring)
+            old = self._current_word(m, reader.word, marks.earlier, commit, stages)
+            note, update = token.note, marks.update
+            strobe, new = operate(
+                m, self._ports, note.port, old, note.data, note.expected, note.strobe
+            )
+            self._commit(m, commit, token, valid, strobe, new)
+            m.d.comb += [
+                marks.valid.eq(served & head.valid),
+                marks.fresh.eq(head.miss),
+                marks.slot.eq(head.slot),
+                marks.changed.eq(placed(strobe, token.offset)),
+            ]
         else:
-            old = delayed(m, reader.word, "old")
+            old, update = delayed(m, reader.word, "old"), None
         for index, queue in answers.items():
             lane = self._lane(self._ports[index], token.note.byte)
             m.d.comb += [
                 queue.push.eq(valid & token.note.port[index]),
                 queue.entry.eq(old.word_select(lane if len(lane) else 0, len(queue.entry))),
             ]
+        return update
 
     def _current_word(
-        self, m: Module, fetched: Value, commit: Any, stages: list[Any], live: list[Any]
+        self, m: Module, fetched: Value, marks: Value, commit: Any, stages: list[Any]
     ) -> Value:
         """The word of the token in stage 3, with every earlier store in it.
 
@@ -205,20 +220,14 @@ class CoherentUnit(wiring.Component):
             8 * ring.word, ring.slots * ring.line // ring.word, block=True
         )
         write, read = stored.write_port(granularity=8 * ring.granule), stored.read_port()
-        marks = stored_granules(m, ring, commit)
         m.d.comb += [
             write.addr.eq(Cat(commit.offset, commit.slot)),
             write.data.eq(commit.data),
             write.en.eq(commit.strobe),
             read.addr.eq(Cat(head.offset, head.slot)),
-            marks.addr.eq(head.slot),
         ]
         ahead = [commit, *stages[:0:-1]]
-        opens = [commit.fresh, *(live[stage] & stages[stage].miss for stage in (3, 2, 1))]
-        same_slot = named(m, Cat(other.slot == head.slot for other in ahead), "same_slot")
-        same_word = same_slot & Cat(other.offset == head.offset for other in ahead)
-        # The marks of a slot that has only just been opened are still those of its last line.
-        fresh = delayed(m, head.miss | (same_slot & Cat(opens)).any(), "fresh1")
+        same_word = Cat((each.slot == head.slot) & (each.offset == head.offset) for each in ahead)
 
         strobes = []
         for stage in range(4):
@@ -228,35 +237,11 @@ class CoherentUnit(wiring.Component):
         patch = delayed(m, commit.data, "patch1")
         patch = delayed(m, overlay(patch, commit.data, strobes[1]), "patch2")
         patched = delayed(m, delayed(m, strobes[0], "patched1") | strobes[1], "patched2")
-        marked = delayed(m, Mux(fresh, 0, marks.data), "marked")
-        marked = named(m, marked.word_select(stages[2].offset, len(patched)), "word_marks")
+        marked = named(m, marks.word_select(stages[2].offset, len(patched)), "word_marks")
         word = named(m, overlay(fetched, delayed(m, read.data, "stored_word"), marked), "in_ram")
         word = named(m, overlay(word, patch, patched), "patched_word")
         word = delayed(m, overlay(word, commit.data, strobes[2]), "word3")
         return named(m, overlay(word, commit.data, strobes[3]), "old")
-
-    def _operate(self, m: Module, old: Value, note: Any) -> tuple[Value, Value]:
-        """The strobe and data that an access stores. Each lane has its own arithmetic."""
-        users: dict[tuple[AtomicKind, int], list[Value]] = defaultdict(list)
-        for port, selected in zip(self._ports, note.port, strict=True):
-            if port.atomic is not None:
-                users[port.atomic, port.size].append(selected)
-        results, refusals = [], []
-        for (kind, size), ports in users.items():
-            selected = Cat(ports).any()
-            lanes = [slice(bit, bit + 8 * size) for bit in range(0, len(old), 8 * size)]
-            expected = note.expected if kind == "cmpxchg" else note.data
-            values, stores = zip(
-                *(atomic_update(kind, old[at], note.data[at], expected[at]) for at in lanes),
-                strict=True,
-            )
-            if values[0] is not None:
-                results.append((selected, Cat(values)))
-            refused = named(m, ~Cat(stores), f"{kind}{8 * size}_refused")
-            refusals.append((selected, spread(refused, size // self._ring.granule)))
-        results.append((~Cat(selected for selected, _ in results).any(), note.data))
-        strobe = note.strobe & ~one_hot_select(refusals) if refusals else note.strobe
-        return strobe, one_hot_select(results)
 
     def _commit(
         self, m: Module, commit: Any, token: Any, valid: Value, strobe: Value, word: Value
@@ -269,7 +254,9 @@ class CoherentUnit(wiring.Component):
             commit.data.eq(word),
         ]
 
-    def _write_back(self, m: Module, directory: Any, commit: Any, closing: Value) -> None:
+    def _write_back(
+        self, m: Module, directory: Any, commit: Any, update: Any, closing: Value
+    ) -> None:
         m.submodules.writer = writer = LineWriter(self._ring)
         m.submodules.written = written = Queue(1, self._ring.slots)
         m.submodules.acknowledged = acknowledged = Tally(self._ring.slots)
@@ -278,11 +265,14 @@ class CoherentUnit(wiring.Component):
         retiring = named(m, written.head.valid & written.head.ready, "retiring")
         m.d.comb += [
             writer.store.eq(commit),
-            writer.close.eq(closing),
             acknowledged.up.eq(self.write.acknowledged),
             acknowledged.down.eq(retiring & written.head.payload),
             written.head.ready.eq(~written.head.payload | acknowledged.any),
         ]
+        if update is None:
+            mark_stores(m, self._ring, writer, closing)
+        else:
+            m.d.comb += [writer.update.eq(update), writer.close.eq(closing)]
         m.d.sync += [
             writer.miss.eq(directory.token.miss),
             writer.line.eq(directory.line),

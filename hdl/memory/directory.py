@@ -21,8 +21,9 @@ from clweave.hls.network.ports import FEW_SLOTS, Ring
 from clweave.hls.target import ADDRESS_BITS
 
 SET_BITS = 10
-# A miss shows in the RAMs only to requests that come more than this many cycles after it.
-BLIND_CYCLES = 3
+# The stage in which a hashed directory decides. A miss shows in its RAMs only to requests that come
+# more than this many cycles later.
+DECISION = 4
 
 
 def line_bits(ring: Ring) -> int:
@@ -131,17 +132,16 @@ class LastLine(Directory):
 
 @dataclass
 class _Way:
-    """What one way says about the request that is being decided."""
+    """What one way says about the request that is a cycle from being decided."""
 
     slot: Value
     is_open: Value
     occupied: Value
     matches: Value
-    claim: Signal
 
 
 class HashedDirectory(Directory):
-    """Keeps `ring.window` lines open. Latency 3, or 4 if `exact`.
+    """Keeps `ring.window` lines open. Latency 4, or 5 if `exact`.
 
     A table indexed by a hash of the line names a slot, and a second one tells whose that slot is.
     The first is only a hint, checked against the second and the ring's pointers. So neither needs
@@ -151,11 +151,13 @@ class HashedDirectory(Directory):
     directory never forgets a line before it is retired, and never holds one twice: it has two ways,
     and sends a request round again, with all behind it, until it can be served. It takes only
     requests that are enabled.
+
+    A decision reaches RAMs that lie far apart, so it is made from a few registers.
     """
 
     def __init__(self, ring: Ring, note: Any, *, exact: bool) -> None:
         self._exact = exact
-        self.reserve = 5 if exact else 3
+        self.reserve = DECISION + 2 * exact
         super().__init__(ring, note)
         self._next = Signal(range(ring.slots), name="next_slot")
         self._oldest_open = Signal(range(ring.slots), name="oldest_open")
@@ -178,32 +180,31 @@ class HashedDirectory(Directory):
         m.d.comb += self.request.ready.eq(self.room & self._count_slots(m, self.reserve) & ~again)
         valids, requests = self._pipeline(m, again)
         keys = [named(m, _hashed(self._line_of(requests[0])), "key0")]
-        for stage in range(1, 2 + BLIND_CYCLES):
+        for stage in range(1, 2 * DECISION - 1):
             keys.append(delayed(m, keys[-1], f"key{stage}"))
+        valid, request = valids[DECISION], requests[DECISION]
         # A slot's owner can be read only a cycle after it was written.
         visible = delayed(m, self._next, "visible", reset=True)
-        ways = [self._way(m, index, keys, visible) for index in range(1 + self._exact)]
+        chosen = Signal(1 + self._exact, init=1, reset_less=True)
+        ways = [self._way(m, n, keys, visible, valid, bit) for n, bit in enumerate(chosen)]
         recent, recent_slot, conflict = self._recent_misses(m, keys)
 
-        self._describe(m, requests[3])
+        self._describe(m, request)
         found = Cat(way.matches & way.is_open for way in ways).any()
-        hit = named(m, recent | found & ~conflict, "hit")
-        slot = Mux(ways[0].matches, ways[0].slot, ways[-1].slot)
+        hit = delayed(m, recent | found & ~conflict, "hit")
+        slot = Mux(recent, recent_slot, Mux(ways[0].matches, ways[0].slot, ways[-1].slot))
         m.d.comb += [
-            token.slot.eq(Mux(recent, recent_slot, Mux(token.miss, self._next, slot))),
+            token.slot.eq(Mux(hit, delayed(m, slot, "hit_slot"), self._next)),
             self.searching.eq(Cat(valids[0 if self._exact else 1 :]).any()),
         ]
-        draining = self.evict & ~self.searching
+        draining = self.evict & delayed(m, ~Cat(valids[:-1]).any(), "deserted")
         if self._exact:
-            issued, crowded = self._replay(m, ways, valids[3], hit, recent | conflict, again)
+            m.d.sync += chosen.eq(Cat(~ways[0].occupied, ways[0].occupied))
+            issued, crowded = self._replay(m, ways, valid, hit, recent | conflict, again)
             draining |= crowded
         else:
-            issued = valids[3]
-            m.d.comb += [
-                token.valid.eq(valids[3]),
-                token.miss.eq(valids[3] & requests[3].enable & ~hit),
-                ways[0].claim.eq(token.miss),
-            ]
+            issued = valid
+            m.d.comb += [token.valid.eq(valid), token.miss.eq(valid & request.enable & ~hit)]
         draining = named(m, draining & opened.any & self.room, "draining")
         m.d.comb += [
             token.close.eq(token.miss & ~opened.room | draining),
@@ -212,24 +213,27 @@ class HashedDirectory(Directory):
         return m
 
     def _pipeline(self, m: Module, again: Signal) -> tuple[list[Any], list[Any]]:
-        """The requests that read the hint (0), the owner (1), compare (2) and are decided (3)."""
+        """The requests that read the hint (0), the owner (1), compare (2, 3) and are decided."""
         accepted = self.request.valid & self.request.ready
         if self._exact:
             valids = [Signal(name="valid0")]
             requests = [Signal(self.request.payload.shape(), name="request0", reset_less=True)]
         else:
             valids, requests = [accepted], [self.request.payload]
-        for stage in range(1, 4 + self._exact):
+        for stage in range(1, 1 + DECISION + self._exact):
             valids.append(delayed(m, valids[-1], f"valid{stage}", reset=True))
             requests.append(delayed(m, requests[-1], f"request{stage}"))
         if self._exact:
             m.d.sync += [
-                valids[0].eq(again & valids[4] | accepted),
-                requests[0].eq(Mux(again, requests[4], self.request.payload)),
+                valids[0].eq(again & valids[-1] | accepted),
+                requests[0].eq(Mux(again, requests[-1], self.request.payload)),
             ]
         return valids, requests
 
-    def _way(self, m: Module, index: int, keys: list[Any], visible: Value) -> _Way:
+    def _way(
+        self, m: Module, index: int, keys: list[Any], visible: Value, valid: Value, chosen: Value
+    ) -> _Way:
+        """If the `valid` request that is being decided misses, the `chosen` way gets it."""
         slot_bits = len(self._next)
         m.submodules[f"hints{index}"] = hints = ram(slot_bits, 1 << SET_BITS, block=True)
         m.submodules[f"owners{index}"] = owners = ram(
@@ -240,20 +244,24 @@ class HashedDirectory(Directory):
         m.d.comb += [
             hint.addr.eq(keys[0]),
             owner.addr.eq(hint.data),
-            new_hint.addr.eq(keys[3]),
+            new_hint.en.eq(self.token.miss & chosen),
+            new_hint.addr.eq(keys[DECISION]),
             new_hint.data.eq(self._next),
-            new_owner.en.eq(self.token.miss),
+            # The next slot is kept free for this request, so a hit may write its owner too.
+            new_owner.en.eq(valid),
             new_owner.addr.eq(self._next),
             # A stale hint must not occupy this way with a line that the other way has claimed.
-            new_owner.data.eq(Cat(keys[3], new_hint.en)),
+            new_owner.data.eq(Cat(keys[DECISION], chosen)),
         ]
         slot = delayed(m, hint.data, f"hinted{index}")
 
         def held_from(oldest: Value) -> Value:
             return (slot >= oldest) ^ (slot >= visible) ^ (visible < oldest)
 
-        closing = self.token.close & (slot == self._oldest_open)
-        is_open = delayed(m, held_from(self._oldest_open) & ~closing, f"open{index}")
+        def closing(slot: Value) -> Value:
+            return self.token.close & (slot == self._oldest_open)
+
+        is_open = delayed(m, held_from(self._oldest_open) & ~closing(slot), f"open{index}")
         held = is_open
         if self._exact:
             held = delayed(m, held_from(self._oldest_held) & owner.data[-1], f"held{index}")
@@ -261,31 +269,31 @@ class HashedDirectory(Directory):
         difference = named(m, owner.data[:-1] ^ keys[2], f"difference{index}")
         pairs = Cat(difference[bit : bit + 2].any() for bit in range(0, len(difference), 2))
         differs = delayed(m, pairs, f"differs{index}")
+        compared = delayed(m, slot, f"slot{index}")
         return _Way(
-            slot=delayed(m, slot, f"slot{index}"),
-            is_open=is_open,
+            slot=compared,
+            is_open=named(m, is_open & ~closing(compared), f"still_open{index}"),
             occupied=named(m, held & ~differs[: SET_BITS // 2].any(), f"occupied{index}"),
             matches=named(m, held & ~differs.any(), f"matches{index}"),
-            claim=new_hint.en,
         )
 
     def _recent_misses(self, m: Module, keys: list[Any]) -> tuple[Value, Value, Value]:
         """Whether a miss that the RAMs did not show had this line, its slot, or had this hash."""
         missed, slot = self.token.miss, self._next
         same_lines, same_sets = [], []
-        for age in range(1, 1 + BLIND_CYCLES):
-            ahead = keys[1 + age]
-            same_set = delayed(m, keys[1][:SET_BITS] == ahead[:SET_BITS], f"same_set{age}")
-            same_tag = delayed(m, keys[1][SET_BITS:] == ahead[SET_BITS:], f"same_tag{age}")
+        key = keys[DECISION - 2]
+        for age, ahead in enumerate(keys[DECISION - 1 :], start=1):
+            same_set = delayed(m, key[:SET_BITS] == ahead[:SET_BITS], f"same_set{age}")
+            same_tag = delayed(m, key[SET_BITS:] == ahead[SET_BITS:], f"same_tag{age}")
             same_sets.append(missed & same_set)
             same_lines.append((missed & same_set & same_tag, slot))
-            if age < BLIND_CYCLES:
+            if age < DECISION:
                 missed = delayed(m, missed, f"missed{age}", reset=True)
                 slot = delayed(m, slot, f"missed_slot{age}")
         return (
-            delayed(m, Cat(same for same, _ in same_lines).any(), "recent"),
-            delayed(m, one_hot_select(same_lines), "recent_slot"),
-            delayed(m, Cat(same_sets).any(), "conflict"),
+            named(m, Cat(same for same, _ in same_lines).any(), "recent"),
+            named(m, one_hot_select(same_lines), "recent_slot"),
+            named(m, Cat(same_sets).any(), "conflict"),
         )
 
     def _replay(
@@ -303,19 +311,19 @@ class HashedDirectory(Directory):
         comparison.
         """
         token = self.token
-        # One bit for each of the four places behind a request that was sent round again.
-        behind = Signal(4)
+        # One bit for each place behind a request that was sent round again.
+        behind = Signal(DECISION + 1)
         deciding = ~behind[0]
         known = Cat(way.matches for way in ways).any()
         full = Cat(way.occupied for way in ways).all()
         absent = named(m, ~unsure & ~known, "absent")
+        fits = delayed(m, absent & ~full, "fits")
+        stuck = delayed(m, absent & full & Cat(way.is_open for way in ways).all(), "stuck")
         issued = named(m, deciding & valid & self.room, "issued")
         blocked = named(m, deciding & valid & ~token.valid, "blocked")
         m.d.comb += [
             token.valid.eq(issued & hit | token.miss),
-            token.miss.eq(issued & absent & ~full),
-            ways[0].claim.eq(token.miss & ~ways[0].occupied),
-            ways[1].claim.eq(token.miss & ways[0].occupied),
+            token.miss.eq(issued & fits),
         ]
         m.d.sync += [
             behind.eq(Mux(blocked, Const(-1, len(behind)), behind >> 1)),
@@ -323,7 +331,7 @@ class HashedDirectory(Directory):
         ]
         crowded = Signal()
         with m.If(deciding):
-            m.d.sync += crowded.eq(absent & full & Cat(way.is_open for way in ways).all())
+            m.d.sync += crowded.eq(stuck)
         return issued, crowded & ~deciding
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -13,6 +13,7 @@ from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.directory import line_bits
 from clweave.hdl.memory.links import read_link, write_link
 from clweave.hdl.memory.logic import delayed, named, placed, ram, spread
+from clweave.hdl.memory.marks import keep_marks, update_layout
 from clweave.hls.network.ports import Ring
 
 
@@ -98,36 +99,12 @@ def store_layout(ring: Ring) -> data.StructLayout:
     )
 
 
-def stored_granules(m: Module, ring: Ring, store: Any) -> Any:
-    """The read port of a RAM that tells, for each slot, which granules have been stored."""
-    m.submodules.marks = marks = ram(ring.line // ring.granule, ring.slots, block=ring.window > 1)
-    changed = named(m, placed(store.strobe, store.offset), "changed")
-    if ring.window == 1:
-        # With one open line a register can gather the marks, and the RAM needs no bit enables.
-        write = marks.write_port()
-        gathered = Signal.like(changed, reset_less=True)
-        m.d.sync += gathered.eq(Mux(store.fresh, 0, gathered) | changed)
-        m.d.comb += [
-            write.en.eq(delayed(m, store.strobe.any(), "gathering")),
-            write.addr.eq(delayed(m, store.slot, "gathered_slot")),
-            write.data.eq(gathered),
-        ]
-    else:
-        write = marks.write_port(granularity=1)
-        m.d.comb += [
-            write.en.eq(changed | store.fresh.replicate(len(changed))),
-            write.addr.eq(store.slot),
-            write.data.eq(changed),
-        ]
-    return marks.read_port()
-
-
 class LineWriter(wiring.Component):
     """Gathers a `store` each cycle, and writes out the oldest slot for each `close`.
 
-    Slots get their addresses in order, one for each `miss`. A burst runs from the first to the last
-    beat that has a stored byte; a slot with none is `skipped`. At most one slot leaves in two
-    cycles, and it is no longer needed once it is `sent`.
+    Slots get their addresses in order, one for each `miss`, and their marks by `update`. A burst
+    runs from the first to the last beat that has a stored byte; a slot with none is `skipped`. At
+    most one slot leaves in two cycles, and it is no longer needed once it is `sent`.
     """
 
     def __init__(self, ring: Ring) -> None:
@@ -138,6 +115,7 @@ class LineWriter(wiring.Component):
                 "miss": In(1),
                 "line": In(line_bits(ring)),
                 "store": In(store_layout(ring)),
+                "update": In(update_layout(ring)),
                 "close": In(1),
                 "skipped": Out(1),
                 "sent": Out(1),
@@ -149,7 +127,7 @@ class LineWriter(wiring.Component):
         ring, link = self._ring, self.link
         m.submodules.addresses = addresses = Queue(len(self.line), ring.slots)
         m.submodules.closed = closed = Tally(ring.slots)
-        marks = stored_granules(m, ring, self.store)
+        marks = keep_marks(m, ring, self.update)
         m.d.comb += [
             addresses.push.eq(self.miss),
             addresses.entry.eq(self.line),
@@ -209,7 +187,7 @@ class LineWriter(wiring.Component):
 
     def _serve_beats(self, m: Module, start: Value, offered: Value, per_beat: int) -> None:
         ring, link, store = self._ring, self.link, self.store
-        m.submodules.rows = rows = ram(8 * ring.row, ring.rows, block=True)
+        m.submodules.rows = rows = ram(8 * ring.row, ring.rows, block=not ring.fits_lut_ram)
         write, read = rows.write_port(granularity=8 * ring.granule), rows.read_port()
         lane, row = _split(Cat(store.offset, store.slot), ring.row // ring.word)
         m.d.comb += [

@@ -18,6 +18,12 @@ def delayed(m: Module, value: Any, name: str, *, reset: bool = False) -> Any:
     return register
 
 
+def delayed_by(m: Module, value: Any, cycles: int, name: str, *, reset: bool = False) -> Any:
+    for cycle in range(cycles):
+        value = delayed(m, value, f"{name}{cycle + 1}", reset=reset)
+    return value
+
+
 def named(m: Module, value: Any, name: str) -> Any:
     """`value` as a signal, since Amaranth repeats an expression wherever it is used."""
     signal = Signal(value.shape(), name=name)

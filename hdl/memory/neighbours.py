@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In
 from amaranth.utils import ceil_log2, exact_log2
 
 from clweave.hdl.fifo import Queue
-from clweave.hdl.memory.links import port_signature
+from clweave.hdl.memory.links import port_signature, respond
 from clweave.hdl.memory.logic import delayed, named, one_hot_select
 from clweave.hdl.memory.words import word_load_members
 from clweave.hls.network.ports import Port, Ring
@@ -32,7 +32,10 @@ class NeighbourLoads(wiring.Component):
         for index, port in enumerate(ports):
             note[f"place{index}"] = exact_log2(ring.word) - ceil_log2(port.size)
         self.note = data.StructLayout(note)
-        members = {f"port{index}": In(port_signature(port)) for index, port in enumerate(ports)}
+        members = {
+            f"port{index}": In(port_signature(port, forecast=True))
+            for index, port in enumerate(ports)
+        }
         super().__init__(members | word_load_members(ring.word, self.note))
 
     @property
@@ -150,7 +153,7 @@ class NeighbourLoads(wiring.Component):
         for index, (port, pins) in enumerate(zip(self._ports, self.ports, strict=True)):
             results = Queue(8 * port.size, 8, reserve=self._late + 2)
             m.submodules[f"results{index}"] = results
-            wiring.connect(m, results.head, wiring.flipped(pins.response))
+            respond(m, pins, results)
             word = Mux(note.older[index], older, newer) if index < len(note.older) else newer
             place = note[f"place{index}"]
             m.d.comb += [

@@ -12,8 +12,9 @@ from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import Library
 from clweave.hdl.memory.axi import Axi4
+from clweave.hdl.memory.cell import CellUnit
 from clweave.hdl.memory.coherent import CoherentUnit
-from clweave.hdl.memory.links import port_signature
+from clweave.hdl.memory.links import unit_port
 from clweave.hdl.memory.master import Master
 from clweave.hdl.memory.units import LoadUnit, StoreUnit
 from clweave.hls.network.ports import MemoryUnit
@@ -43,7 +44,9 @@ class GlobalMemory(wiring.Component):
         )
         self.ports = [
             [
-                port_signature(port).flip().create(path=(f"{unit.kind}{index}_{port.kind}{place}",))
+                unit_port(unit, port)
+                .flip()
+                .create(path=(f"{unit.kind}{index}_{port.kind}{place}",))
                 for place, port in enumerate(unit.ports)
             ]
             for index, unit in enumerate(units)
@@ -53,9 +56,8 @@ class GlobalMemory(wiring.Component):
         m = Module()
         components = []
         for index, (unit, ports) in enumerate(zip(self._units, self.ports, strict=True)):
-            component = self._library.instantiate(
-                unit.kind, (unit, self._target), partial(_COMPONENTS[unit.kind], unit, self._target)
-            )
+            create = partial(CellUnit if unit.fixed else _COMPONENTS[unit.kind], unit, self._target)
+            component = self._library.instantiate(unit.kind, (unit, self._target), create)
             m.submodules[f"{unit.kind}{index}"] = component
             m.d.comb += component.flush.eq(self.flush)
             for place, port in enumerate(ports):

@@ -12,6 +12,7 @@ from clweave.hdl.memory.directory import Directory, HashedDirectory, LastLine
 from clweave.hdl.memory.lines import LineReader, LineWriter
 from clweave.hdl.memory.links import unit_members
 from clweave.hdl.memory.logic import delayed, named
+from clweave.hdl.memory.marks import mark_stores
 from clweave.hdl.memory.neighbours import NeighbourLoads
 from clweave.hdl.memory.words import WordLoads, WordStores
 from clweave.hls.network.ports import MemoryUnit, Ring, plan_ring
@@ -117,7 +118,6 @@ class StoreUnit(wiring.Component):
         ]
         m.d.sync += [
             writer.miss.eq(token.miss),
-            writer.close.eq(token.close),
             directory.retire.eq(writer.sent),
             writer.line.eq(directory.line),
             writer.store.fresh.eq(token.miss),
@@ -126,6 +126,7 @@ class StoreUnit(wiring.Component):
             writer.store.strobe.eq(Mux(token.valid, token.note.strobe, 0)),
             writer.store.data.eq(token.note.data),
         ]
+        mark_stores(m, ring, writer, delayed(m, token.close, "closing", reset=True))
 
         waited = Signal(range(IDLE_CYCLES + 1))
         expired = waited[-1]

@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from clweave.hdl.fifo import Queue
-from clweave.hdl.memory.links import port_signature
+from clweave.hdl.memory.links import port_signature, respond
 from clweave.hdl.memory.logic import named, overlay, spread
 from clweave.hls.network.ports import Port, slides, straddles, word_bytes
 from clweave.hls.target import ADDRESS_BITS, Target
@@ -124,7 +124,8 @@ class WordLoads(_Adapter):
     """Serves a load or atomic `port` by `words`.
 
     An access that lies in one word passes through wires. Others take a cycle for each word. With
-    `late`, every answer is taken, and that many may come after `answers.ready` has fallen.
+    `late`, every answer is taken, and that many may come after `answers.ready` has fallen; the port
+    then has a forecast.
     """
 
     def __init__(self, port: Port, target: Target, *, chain: bool, late: int = 0) -> None:
@@ -135,7 +136,7 @@ class WordLoads(_Adapter):
             {"take": 1, "final": 1, "end": end} if self._straddles else {}
         )
         members = word_load_members(self.word, self.note)
-        super().__init__({"port": In(port_signature(port))} | members)
+        super().__init__({"port": In(port_signature(port, forecast=late > 0))} | members)
 
     @property
     def ports(self) -> list[Any]:
@@ -191,7 +192,10 @@ class WordLoads(_Adapter):
 
     def _results(self, m: Module, reserve: int) -> Queue:
         m.submodules.results = results = Queue(8 * self._size, 8, reserve=reserve)
-        wiring.connect(m, results.head, wiring.flipped(self.port.response))
+        if self._late:
+            respond(m, self.port, results)
+        else:
+            wiring.connect(m, results.head, wiring.flipped(self.port.response))
         m.d.comb += self.answers.ready.eq(results.room)
         return results
 

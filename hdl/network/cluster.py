@@ -31,7 +31,8 @@ class Pipeline(Elaboratable):
 
     1. `enable` is a register, high if every output had room in the cycle before.
     2. `start` takes a token in an enabled cycle of phase 0 in which every input is valid.
-       Otherwise a bubble enters.
+       Otherwise a bubble enters. Inputs with a forecast are asked a cycle ahead: they may lie
+       all over the chip, and a cycle is too short for the way there and back.
     3. A token leaves for all outputs at once, `cluster.latency` enabled cycles later.
     """
 
@@ -43,6 +44,7 @@ class Pipeline(Elaboratable):
         self._routes = Routes(cluster)
         self._phases = Phases(self._m, cluster, self.enable, self.start)
         self._waits: list[Bits] = []
+        self._forecasts: list[Any] = []
         self._rooms: list[Bits] = []
         self._definers: dict[Value, Op] = {v: op for op in cluster.ops for v in op.results}
         self._taps: dict[Value | Output, dict[int, Signal]] = defaultdict(dict)
@@ -66,9 +68,12 @@ class Pipeline(Elaboratable):
     def wait_for(self, condition: Bits) -> None:
         self._waits.append(condition)
 
-    def read(self, source: Any, values: Sequence[Var]) -> None:
+    def read(self, source: Any, values: Sequence[Var], forecast: Any = None) -> None:
         """Take `values` from a stream for each token."""
-        self.wait_for(source.valid)
+        if forecast is None:
+            self.wait_for(source.valid)
+        else:
+            self._forecasts.append(forecast)
         self.give(values, 0, source.payload)
         self._m.d.comb += source.ready.eq(self.start)
 
@@ -99,7 +104,7 @@ class Pipeline(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m, routes = self._m, self._routes
         m.d.sync += self.enable.eq(Cat(self._rooms).all())
-        m.d.comb += self.start.eq(self._phases.tick(0) & Cat(self._waits).all())
+        m.d.comb += self.start.eq(self._planned() & Cat(self._waits).all())
         for op in self.cluster.ops:
             if op.opcode in PURE and op.result.type.width and op not in routes.operators:
                 args = [self.at(arg, self.cluster.stages[op]) for arg in op.args]
@@ -115,6 +120,16 @@ class Pipeline(Elaboratable):
                 m.d.comb += self._tap(Tap(value, 0)).eq(self._tap(Tap(output, 0)))
         self._registers()
         return m
+
+    def _planned(self) -> Bits:
+        """Whether this is an enabled cycle of phase 0 in which the forecast inputs are valid."""
+        if not self._forecasts:
+            return self._phases.tick(0)
+        planned = Signal()
+        kept = Cat(forecast.kept for forecast in self._forecasts).all()
+        taken = Cat(forecast.taken for forecast in self._forecasts).all()
+        self._m.d.sync += planned.eq(Cat(self._rooms).all() & Mux(self.start, taken, kept))
+        return planned & self._phases.among([0])
 
     def _tap(self, tap: Tap) -> Bits:
         origin, position = tap

@@ -28,8 +28,8 @@ class OnChipRam(wiring.Component):
        that one. A load of bytes that are being written meanwhile gives anything.
     5. A port's accesses take effect in order. Atomics are atomic against all other writes.
 
-    No output depends on an input of the same cycle. A reset leaves the contents as they are.
-    With a `library`, equal blocks are emitted once, initial zeros and all.
+    No output but a `forecast` depends on an input of the same cycle. A reset leaves the contents
+    as they are. With a `library`, equal blocks are emitted once, initial zeros and all.
     """
 
     def __init__(self, ram: Ram, library: Library | None = None) -> None:
@@ -37,7 +37,11 @@ class OnChipRam(wiring.Component):
         self._library = library or Library(shared=False)
         members = {
             f"port{index}": In(
-                port_signature(Port(port.kind, port.size, port.size, port.atomic), ram.address_bits)
+                port_signature(
+                    Port(port.kind, port.size, port.size, port.atomic),
+                    ram.address_bits,
+                    forecast=True,
+                )
             )
             for index, port in enumerate(ram.ports)
         }

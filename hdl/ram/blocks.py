@@ -11,9 +11,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import Library
-from clweave.hdl.memory.logic import named, ram
+from clweave.hdl.memory.logic import delayed_by, named, ram
 from clweave.hdl.ram.addresses import gather, lies_in, pick
-from clweave.hdl.ram.gate import Gate, Turns, delayed_by
+from clweave.hdl.ram.gate import Gate, Turns
 from clweave.hls.network.banks import Bank, Region
 from clweave.hls.network.ram import Block, Ram, RamPlan
 

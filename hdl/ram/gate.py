@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Signal, Value
-from amaranth.lib import wiring
 
 from clweave.hdl.fifo import Queue, Tally
 from clweave.hdl.memory.arbiter import Arbiter
-from clweave.hdl.memory.logic import delayed, named, one_hot_select
+from clweave.hdl.memory.links import respond
+from clweave.hdl.memory.logic import delayed_by, named, one_hot_select
 from clweave.hdl.ram.addresses import byte_slice, lies_in, pick
 from clweave.hls.network.banks import Bank
 from clweave.hls.network.ram import RamPlan
@@ -54,7 +54,7 @@ class Gate(Elaboratable):
         depth = 1 << self._latency.bit_length()
         m.submodules.owed = owed = Tally(depth)
         m.submodules.responses = responses = Queue(response.payload.shape(), depth)
-        wiring.connect(m, responses.head, wiring.flipped(response))
+        respond(m, self._interface, responses)
 
         accepted = named(m, request.valid & request.ready, "accepted")
         enabled = named(m, accepted & request.payload.enable, "enabled")
@@ -133,9 +133,3 @@ class Turns:
         if len(choices) > 1:
             return one_hot_select(choices)
         return choices[0][1] if choices else Const(0)
-
-
-def delayed_by(m: Module, value: Any, cycles: int, name: str, *, reset: bool = False) -> Any:
-    for cycle in range(cycles):
-        value = delayed(m, value, f"{name}{cycle + 1}", reset=reset)
-    return value

@@ -9,10 +9,10 @@ from typing import Any
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
 
 from clweave.hdl.memory.atomics import atomic_update
-from clweave.hdl.memory.logic import delayed, named, one_hot_select, overlay, spread
+from clweave.hdl.memory.logic import delayed, delayed_by, named, one_hot_select, overlay, spread
 from clweave.hdl.ram.addresses import byte_slice, gather, lies_in
 from clweave.hdl.ram.blocks import Storage
-from clweave.hdl.ram.gate import Gate, Turns, delayed_by
+from clweave.hdl.ram.gate import Gate, Turns
 from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.ram import ATOMIC_STAGES
 
@@ -25,8 +25,8 @@ class Writer(Elaboratable):
     | stage | |
     |---|---|
     | 0 | read the bank's own block; compare the address with those of stages 1 to 3 |
-    | 1 | take the word from the youngest of those that matched, or else from the block |
-    | 2 | compute |
+    | 1 | only register the block's word, which comes too late for any logic |
+    | 2 | take the word from the youngest of those that matched, or else from the block; compute |
     | 3 | write, from the bus |
     """
 
@@ -49,7 +49,7 @@ class Writer(Elaboratable):
         data = delayed_by(m, data, stages, "data")
         if self._plan.has_atomics(self._bank):
             data = named(m, self._compute(m, turns, data, strobes[-1]), "new")
-            self._fetch(m, [*addresses, bus.address], [*strobes, bus.strobe], data)
+            self._fetch(m, [*addresses, bus.address], [*strobes, bus.strobe])
         m.d.sync += [bus.address.eq(addresses[-1]), bus.strobe.eq(strobes[-1]), bus.data.eq(data)]
         return m
 
@@ -66,10 +66,8 @@ class Writer(Elaboratable):
         size, lane_size = len(value) // 8, self._plan.ram.lane_size
         return Cat(byte_slice(value, lane.bits % size, lane_size) for lane in self._bus.lanes)
 
-    def _fetch(
-        self, m: Module, addresses: Sequence[Value], strobes: Sequence[Value], new: Value
-    ) -> None:
-        """Stages 0 and 1. Every write carries its whole word along, so one source is enough."""
+    def _fetch(self, m: Module, addresses: Sequence[Value], strobes: Sequence[Value]) -> None:
+        """Drives `old`. Every write carries its whole word along, so one source is enough."""
         bus = self._bus
         (block,) = self._plan.blocks_of(self._bank)
         stored = self._storage.add_block(m, block, addresses[0])
@@ -81,7 +79,12 @@ class Writer(Elaboratable):
             with m.If(strobes[stage].any() & ~differences.any()):
                 m.d.sync += distance.eq(stage)
         earlier = Mux(distance[0], delayed(m, bus.data, "written"), bus.data)
-        m.d.sync += self._old.eq(Mux(distance[1], earlier, Mux(distance[0], new, stored)))
+        older = Mux(
+            delayed(m, distance[1], "follows_closely"),
+            delayed(m, earlier, "earlier"),
+            delayed(m, stored, "stored"),
+        )
+        m.d.comb += self._old.eq(Mux(delayed(m, distance == 1, "follows_at_once"), bus.data, older))
 
     def _compute(self, m: Module, turns: Turns, operand: Value, strobe: Value) -> Value:
         """Stage 2: the word after the operation."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import networkx as nx
 
+from clweave.hls.analysis.affine import Sums
 from clweave.hls.analysis.known_bits import KnownBits
 from clweave.hls.analysis.overlap import accesses, is_plain
 from clweave.hls.analysis.ranges import Ranges
-from clweave.hls.ir.nodes import ArrayHints, Buffer, Kernel, Op, Storage, access_size
+from clweave.hls.analysis.uniformity import static_ops
+from clweave.hls.ir.nodes import ArrayHints, Buffer, Kernel, Op, Storage, Var, access_size
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.model import Design, MemoryPlan
 from clweave.hls.network.ports import MemoryUnit, Port, UnitKind, port_latency
@@ -28,6 +31,8 @@ _KINDS: dict[tuple[str, str], UnitKind] = {
 }
 # A loop that waits for a load plans for this many cycles, which most misses are within.
 _PLANNED_LATENCY = 48
+# Registers for more words than this take more logic than a cache for them all.
+_MOST_CELLS = 8
 
 
 def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
@@ -41,13 +46,16 @@ def plan_memory(kernel: Kernel, copies: Copies, may_alias: bool) -> MemoryPlan:
             coherent.append(op)
         else:
             _add_unit(plan, _KINDS[op.opcode, op.attr.route], [op])
-    for ops in [coherent] if may_alias and coherent else _sharing_buffers(coherent):
-        # Work-groups see each other's writes only by way of atomics and volatile accesses.
-        if not all(map(is_plain, coherent)):
-            plan.shared.add(len(plan.units))
-        _add_unit(plan, "coherent", ops)
-
     known = KnownBits(kernel, Ranges(kernel))
+    sums, static = Sums(kernel, known), {op.result for op in static_ops(kernel)}
+    for group in [coherent] if may_alias and coherent else _sharing_buffers(coherent):
+        cells = _cells(group, sums, static)
+        for ops in cells or [group]:
+            # Work-groups see each other's writes only by way of atomics and volatile accesses.
+            if not all(map(is_plain, coherent)):
+                plan.shared.add(len(plan.units))
+            _add_unit(plan, "coherent", ops, fixed=bool(cells))
+
     for buffer, ops in on_chip.items():
         size = max(copies.sizes[buffer], *map(access_size, ops))
         hints = buffer.hints if isinstance(buffer, Storage) else ArrayHints()
@@ -80,12 +88,12 @@ def access_timing(plan: MemoryPlan, op: Op) -> tuple[int, int]:
     return latency, latency
 
 
-def _add_unit(plan: MemoryPlan, kind: UnitKind, ops: list[Op]) -> None:
+def _add_unit(plan: MemoryPlan, kind: UnitKind, ops: list[Op], *, fixed: bool = False) -> None:
     plan.ports.update((op, (len(plan.units), index)) for index, op in enumerate(ops))
     ports = (
         Port(_kind(op), access_size(op), op.attr.align, op.attr.atomic, op.attr.parts) for op in ops
     )
-    plan.units.append(MemoryUnit(kind, tuple(ports)))
+    plan.units.append(MemoryUnit(kind, tuple(ports), fixed=fixed))
 
 
 def _kind(op: Op) -> Any:
@@ -95,6 +103,22 @@ def _kind(op: Op) -> Any:
 def _ram_port(op: Op, size: int, known: KnownBits) -> RamPort:
     ones, unknown = known[op.args[1]]
     return RamPort(_kind(op), access_size(op), op.attr.atomic, ~unknown & size - 1, ones & size - 1)
+
+
+def _cells(ops: list[Op], sums: Sums, static: set[Var]) -> list[list[Op]]:
+    """`ops` by the word that they touch, if they keep to a few that are fixed for the launch and
+    certainly apart. Otherwise nothing."""
+    origin = sums[ops[0].args[1]]
+    words: dict[tuple[int, int], list[Op]] = defaultdict(list)
+    for op in ops:
+        address, size = sums[op.args[1]], access_size(op)
+        whole = size in (1, 2, 4, 8) and op.attr.align >= size and op.attr.parts == 1
+        if not whole or address.base != origin.base or not static.issuperset(address.terms):
+            return []
+        words[address.plus(origin, -1).constant, size].append(op)
+    pairs = itertools.pairwise(sorted(words))
+    apart = all(start + size <= following for (start, size), (following, _) in pairs)
+    return list(words.values()) if apart and len(words) <= _MOST_CELLS else []
 
 
 def _sharing_buffers(ops: list[Op]) -> list[list[Op]]:

@@ -14,6 +14,7 @@ MAX_BURST_BEATS = 8
 FEW_SLOTS = 4
 _LOAD_TOKENS = 64
 _STORE_TOKENS = 4
+_LUT_RAM_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,16 @@ class MemoryUnit:
 
     A `stream` or `cache` with a `word` size has several loads, which lie near each other. None may
     straddle words, and all must be given their requests together. `long_lines` halves the bursts.
+
+    A `coherent` unit that is `fixed` is right only if all enabled requests of a launch are for the
+    same aligned word of up to 8 bytes, whole. It keeps that word in a register.
     """
 
     kind: UnitKind
     ports: tuple[Port, ...]
     word: int = 0
     long_lines: bool = False
+    fixed: bool = False
 
 
 def straddles(port: Port, target: Target) -> bool:
@@ -110,8 +115,13 @@ class Ring:
         return self.slots * self.line // self.row
 
     @property
+    def marks(self) -> int:
+        """The granules of a line."""
+        return self.line // self.granule
+
+    @property
     def fits_lut_ram(self) -> bool:
-        return self.rows <= 16
+        return self.rows <= _LUT_RAM_ROWS
 
 
 def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
@@ -128,7 +138,8 @@ def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
         few = line == 128 and size <= 4
         slots, window = FEW_SLOTS if few else power_of_two(in_flight + 4), 1
     elif unit.kind == "coalescer":
-        slots, window = 16, 1
+        # Eight slots are enough if that spares a block RAM for every four bytes of the bus.
+        slots, window = 8 if 8 * line == _LUT_RAM_ROWS * max(word, target.beat_bytes) else 16, 1
     else:
         slots = min(256, 16384 // line)
         # Open lines that may be dirty are written when the launch ends, so more is not better.
@@ -138,12 +149,14 @@ def plan_ring(unit: MemoryUnit, target: Target) -> Ring:
 
 def port_latency(unit: MemoryUnit, index: int | None = None) -> int:
     """The tokens in flight that keep port `index`, or any, at one a cycle on reference memory."""
-    return _STORE_TOKENS if _only_stores(unit, index) else _LOAD_TOKENS
+    return _STORE_TOKENS if unit.fixed or _only_stores(unit, index) else _LOAD_TOKENS
 
 
 def hit_latency(unit: MemoryUnit, index: int | None = None) -> int:
     """Cycles from an accepted request to its response, for one word of a line that is at hand."""
-    return 1 if _only_stores(unit, index) else {"stream": 4, "cache": 7, "coherent": 9}[unit.kind]
+    if unit.fixed:
+        return 2
+    return 1 if _only_stores(unit, index) else {"stream": 4, "cache": 8, "coherent": 10}[unit.kind]
 
 
 def _only_stores(unit: MemoryUnit, index: int | None) -> bool:
@@ -169,26 +182,27 @@ _FIXED_AREA = {
 
 def unit_area(unit: MemoryUnit, target: Target) -> Area:
     """An estimate for ECP5, fitted to synthesis. `luts` counts carry chains and LUT RAM too."""
+    if unit.fixed:
+        return _cell_area(unit, target)
     ring = plan_ring(unit, target)
     luts, ffs, brams = _FIXED_AREA[unit.kind]
     reads = any(port.kind != "store" for port in unit.ports)
     writes = any(port.kind != "load" for port in unit.ports)
     data_brams = max(ring.row // 4, ring.slots * ring.line // 2048)
-    marks = ring.line // ring.granule
-    mark_brams = math.ceil(marks / 4) if ring.window > 1 else 0
+    marks, hashed = ring.marks, ring.window > 1
     if reads:
         luts += 4 * (ring.row - ring.word) + 12 * ring.row * ring.fits_lut_ram
         luts += 12 * (ring.word if unit.kind == "coherent" else sum(p.size for p in unit.ports))
         ffs += 12 * ring.row
         brams += (0 if ring.fits_lut_ram else data_brams) + unit.long_lines
     if writes:
-        luts += 4 * marks
-        ffs += 8 * ring.beat + 5 * marks
-        brams += data_brams + mark_brams
+        luts += (4 + 3 * hashed) * marks + 12 * ring.row * ring.fits_lut_ram
+        ffs += 8 * ring.beat + (5 + 4 * hashed) * marks + 8 * ring.row * ring.fits_lut_ram
+        brams += (0 if ring.fits_lut_ram else data_brams) + 2 * hashed * math.ceil(marks / 36)
     if unit.kind == "coherent" and reads:
         luts += 520 + 33 * ring.word * writes
         ffs += 450 + 70 * ring.word
-        brams += 2 + (ring.word // 4 + data_brams + mark_brams) * writes
+        brams += 2 + (ring.word // 4 + data_brams) * writes
     if unit.word:
         luts += 150 + len(unit.ports) * (95 + 8 * ring.word)
         ffs += 60 + 32 * len(unit.ports) + 16 * ring.word
@@ -203,3 +217,9 @@ def unit_area(unit: MemoryUnit, target: Target) -> Area:
             if port.kind != "store":
                 luts, ffs, brams = luts + 150, ffs + 80, brams + 1 + math.ceil(word / 4)
     return Area(luts, ffs, brams)
+
+
+def _cell_area(unit: MemoryUnit, target: Target) -> Area:
+    size = unit.ports[0].size
+    luts = 60 + 5 * target.beat_bytes + 8 * size + len(unit.ports) * (25 + 24 * size)
+    return Area(luts, 40 + target.beat_bytes + 32 * size + 10 * len(unit.ports), 0)

@@ -238,7 +238,7 @@ class RamPlan:
         ram = self.ram
         total = sum(8 * block.width for block in self.blocks if not block.brams)
         for bank in self.write_banks:
-            stages = 1 + self.write_stages + 2 * self.has_atomics(bank)
+            stages = 1 + self.write_stages + 3 * self.has_atomics(bank)
             total += stages * (ram.address_bits + 8 * bank.width) + 3 * _inputs(len(bank.ports))
         for replica in self.replicas:
             total += 3 * _inputs(len(replica.ports))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+from clweave.hls.analysis.overlap import accesses
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.analysis.usual import UsualSums
 from clweave.hls.ir.nodes import Kernel, Op
@@ -41,15 +42,18 @@ class _Fitter:
         # The rows of a group are short, and most of a long line would be fetched for nothing.
         tiled = any(op.opcode in ITEM_IDS and op.attr for op in kernel.body)
         self._short_rows = tiled and needs_groups(kernel)
+        counting = (op for op in accesses(kernel.body) if op.attr.atomic in ("add", "sub"))
+        self._tickets = {op.results[0] for op in counting if self._usual.is_static(op.args[1])}
 
     def fit(self, region: Region) -> None:
         leaders = []
+        outer = any(isinstance(unit, LoopUnit) for unit in region.units())
         for step in region.steps:
             # The units of a step get their requests together, which sharing a unit relies on.
             families: dict[Hashable, list[Op]] = defaultdict(list)
             plain = (unit.op for unit in step.units if not isinstance(unit, SharedPort))
             for op in filter(self._has_own_unit, plain):
-                families[self._family(op)].append(op)
+                families[self._family(op, outer)].append(op)
             for family in families.values():
                 for row in self._rows(family):
                     self._serve(row)
@@ -80,13 +84,24 @@ class _Fitter:
         """The step to build for. A load that never moves gets what the slowest would."""
         return 1 if op.opcode == "load" and self._usual.is_static(op.args[1]) else self._step(op)
 
+    def _jumps(self, op: Op) -> bool:
+        return self._unit(op).kind == "cache" and self._usual.step(op.args[1]) is None
+
+    def _appends(self, op: Op) -> bool:
+        """Whether the address goes by a shared counter, and so never comes back to a line."""
+        moving = [term for term in self._usual[op.args[1]].terms if not self._usual.is_static(term)]
+        return len(moving) == 1 and moving[0] in self._tickets
+
     def _offset(self, op: Op) -> int:
         return self._usual[op.args[1]].constant
 
-    def _family(self, op: Op) -> Hashable:
-        """Equal for loads that creep along a constant apart."""
-        creeps = 0 < abs(self._pace(op)) <= self._target.beat_bytes
-        if op.opcode != "load" or not creeps or straddles(self._port(op), self._target):
+    def _family(self, op: Op, outer: bool) -> Hashable:
+        """Equal for loads that creep along a constant apart.
+
+        Loads that jump need a second cycle now and then, which they can spare around a loop.
+        """
+        near = 0 < abs(self._pace(op)) <= self._target.beat_bytes or (outer and self._jumps(op))
+        if op.opcode != "load" or not near or straddles(self._port(op), self._target):
             return op
         return self._unit(op).kind, op.attr.buffers, self._usual[op.args[1]].base
 
@@ -114,9 +129,12 @@ class _Fitter:
         unit, step, home = self._unit(row[0]), self._pace(row[0]), self._home(row[0])
         if unit.kind == "cache" and self._usual.is_static(row[0].args[1]):
             unit = self._plan.units[home] = replace(unit, kind="stream")
+        elif unit.kind == "combiner" and self._appends(row[0]):
+            unit = self._plan.units[home] = replace(unit, kind="coalescer")
         if len(row) > 1:
             # The threads of a loop drift apart, and then a token in two words takes two cycles.
-            word = min(self._word(row) << (unit.kind == "cache"), self._target.beat_bytes)
+            spare = (unit.kind == "cache") + self._jumps(row[0])
+            word = min(self._word(row) << spare, self._target.beat_bytes)
             ports = tuple(replace(self._port(op), step=abs(step)) for op in row)
             self._plan.units[home] = replace(unit, ports=ports, word=word)
             self._plan.ports.update((op, (home, index)) for index, op in enumerate(row))

@@ -66,6 +66,25 @@ def test_a_queue_takes_its_reserve_and_keeps_the_order(depth):
     run(dut, bench)
 
 
+@pytest.mark.parametrize(("width", "depth"), [(12, 8), (12, 64), (0, 64)])
+def test_a_reader_that_goes_by_the_forecast_takes_a_word_every_cycle(width, depth):
+    dut, rng = Fifo(width, depth), random.Random(depth)
+
+    async def bench(ctx):
+        ready, takes = 0, []
+        for cycle in range(500):
+            steady = cycle >= 400
+            ctx.set(dut.input.valid, steady or rng.random() < (0.2, 0.9)[cycle // 50 % 2])
+            ctx.set(dut.output.ready, ready)
+            *_, valid, forecast = await ctx.tick().sample(dut.output.valid, dut.forecast)
+            assert valid or not ready
+            takes.append(ready)
+            ready = (forecast.taken if ready else forecast.kept) and (steady or rng.random() < 0.6)
+        assert all(takes[410:])
+
+    run(dut, bench)
+
+
 @pytest.mark.parametrize("slots", [32, 256])
 def test_a_reorder_buffer_restores_the_order_over_several_rounds(slots):
     dut, rng = ReorderBuffer(12, slots), random.Random(slots)

@@ -220,6 +220,7 @@ class Bench:
         queues = [[access for access in program if access.port == port] for port in numbers]
         sent, answered = [0 for _ in numbers], [0 for _ in numbers]
         offers, shown = [None for _ in numbers], [None for _ in numbers]
+        promised = [None for _ in numbers]
         for _ in range(2):
             yield {"reset": 1}
         last_request = last_response = progress = 0
@@ -250,7 +251,12 @@ class Bench:
                 return Launch(last_response, now, bool(seen["error"]), slave)
             slave.observe(seen)
             for port in numbers:
-                if seen[port, "response", "valid"]:
+                valid = seen[port, "response", "valid"]
+                assert promised[port] in (None, valid), "a forecast was wrong"
+                if (port, "forecast") in seen:
+                    taken = valid and pins[port, "response", "ready"]
+                    promised[port] = seen[port, "forecast"] >> taken & 1
+                if valid:
                     assert answered[port] < sent[port], "a response without a request"
                     access, answer = queues[port][answered[port]], seen[port, "response", "payload"]
                     answer &= access.meaningful

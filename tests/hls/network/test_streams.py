@@ -80,6 +80,29 @@ def test_other_loads_keep_their_own_units(body):
     assert [len(unit.ports) for unit in units(body)] == [1, 1]
 
 
+def test_the_two_ends_of_a_gathered_range_share_a_cache():
+    body = "for (int k = a[w[i]]; k < a[w[i] + 1]; k++) sum += k * k;"
+    assert shapes(body) == [("cache", 2, 16), ("stream", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("index", "kind"),
+    [
+        ("atomic_inc(a)", "coalescer"),
+        ("n + 2 * atomic_sub(a + n, 3)", "coalescer"),
+        ("atomic_inc(a + i % 8)", "combiner"),
+        ("atomic_xchg(a, i)", "combiner"),
+        ("i * n + atomic_inc(a)", "combiner"),
+    ],
+)
+def test_stores_that_go_by_a_counter_need_one_open_line(index, kind):
+    source = f"""kernel void k(global int *a, global int *b, int n) {{
+        int i = get_global_id(0);
+        if (i % 3) b[{index}] = i;
+    }}"""
+    assert {unit.kind for unit in network_of(source).design.memory.units} == {kind, "coherent"}
+
+
 def test_loads_that_take_turns_on_a_port_join_no_row():
     found = network_of(RepetitiveKernel(3).source, "--ii=4").design.memory.units
     assert found and not any(unit.word for unit in found)
