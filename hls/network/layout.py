@@ -125,7 +125,7 @@ class Planner:
         self, kernel: Kernel, values: Values, options: BuildOptions, most_items: int
     ) -> None:
         self._kernel, self._values, self._most_items = kernel, values, most_items
-        self._asked = options.ii
+        self._asked, self._lean = options.ii, options.target.lean
         self._unstable = unstable_reads(kernel, options.may_alias)
 
     def lay_out(self) -> Layout:
@@ -159,10 +159,11 @@ class Planner:
     def _loop(self, loop: Loop, lone: bool) -> Layout:
         whole_groups = holds_barrier(loop)
         outermost = loop in self._kernel.body
-        alone = not whole_groups and ((lone and outermost) or waits_for_others(loop))
+        alone = not whole_groups and (self._lean or (lone and outermost) or waits_for_others(loop))
         threading = Threading(loop, self._values, alone)
         threading.keep_all()
-        if not alone and self._can_overtake(loop):
+        # A lean design has one work-group in flight, whose threads leave such a loop together.
+        if not alone and not (self._lean and outermost) and self._can_overtake(loop):
             threading.keep_slot(power_of_two(self._most_items if whole_groups else _REORDER_SLOTS))
 
         entry = [threading.first, *threading.arrivals.values(), *filter(None, [threading.slot])]
@@ -171,7 +172,7 @@ class Planner:
         ops = [*threading.heads, *loop.body, decide, *threading.sends]
         asked = loop.attr.ii or self._interval(loop.body)
         layout = self._region(entry, ops, exits, asked, threading)
-        layout.lone = lone
+        layout.lone = lone or (self._lean and alone)
         return self._add_loops(layout, loop.body, lone and layout.waits_for_units)
 
     def _can_overtake(self, loop: Loop) -> bool:

@@ -34,7 +34,7 @@ class Port:
     step: int = 0
 
 
-UnitKind = Literal["stream", "cache", "coalescer", "combiner", "coherent"]
+UnitKind = Literal["stream", "cache", "coalescer", "combiner", "coherent", "serial"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class MemoryUnit:
     | `coalescer` | one store | neighbouring tokens write the same or neighbouring addresses |
     | `combiner` | one store | interleaved streams and scatters |
     | `coherent` | any | accesses that must see each other's writes |
+    | `serial` | any | all accesses of a lean design, one word at a time and with no storage |
 
     A `stream` or `cache` with a `word` size has several loads, which lie near each other. None may
     straddle words, and all must be given their requests together. `long_lines` halves the bursts.

@@ -14,6 +14,7 @@ from clweave.hls.network.binding import prototype_of
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.intervals import unmet_interval
 from clweave.hls.network.layout import Layout, Planner, with_bits
+from clweave.hls.network.lean import size_exactly
 from clweave.hls.network.memory import access_timing
 from clweave.hls.network.model import (
     BackEdge,
@@ -58,10 +59,14 @@ class RegionBuilder:
         # The most work-items that are worth having in a loop with barriers.
         self._most_items = max(min(copies.groups or 4, 4) * self._group, _MOST_THREADS)
         self._sharers: dict[Op, Pack] = {}
+        self._lean = options.target.lean
+        if self._lean:
+            # Beyond this many threads, back edges need no LUT RAM.
+            self._most_items = max(self._group, 2 * SHALLOW_DEPTH)
 
     def build(self) -> Region:
         layout = Planner(self._kernel, self._values, self._options, self._most_items).lay_out()
-        groups = share_ports(self._memory, layout, self._options.target)
+        groups = [] if self._lean else share_ports(self._memory, layout, self._options.target)
         self._sharers = {op: group for group in groups for op in group}
         region = self._region(layout)
         self._warn(layout, None)
@@ -81,7 +86,7 @@ class RegionBuilder:
         plenty = self._copies.items is None
         clusters = pace(layout, drafts, self._memory, self._options.target, plenty=plenty)
         region = Region(tuple(layout.entry), tuple(map(Step, clusters, units)), tuple(bypasses))
-        _size_fifos(region)
+        (size_exactly if self._lean else _size_fifos)(region)
         return region
 
     def _draft(
@@ -156,6 +161,8 @@ class RegionBuilder:
         return unit
 
     def _threads(self, busy: int, whole_groups: bool) -> int:
+        if self._lean:
+            return power_of_two(self._most_items)
         if not whole_groups:
             return min(max(power_of_two(busy), _LEAST_THREADS), _MOST_THREADS)
         return power_of_two(min(max(busy, _LEAST_THREADS) + self._group, self._most_items))
