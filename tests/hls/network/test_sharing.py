@@ -154,7 +154,7 @@ def test_a_lone_recurrence_brings_sharing_unasked_and_interleaved_threads_do_not
 
 
 COUNTS = """float x = a[i], y = ((x * x + 1) * x + 2) * x + 3;
-    {0} atomic_add(b + 1, (int)y); {0} atomic_max(b + 2, i); {0} atomic_xor(b + 3, i);"""
+    {0} atomic_add(b + i, (int)y); {0} atomic_max(b + 2, i); {0} atomic_xor(b + 3, i);"""
 
 
 def test_only_a_certain_port_limit_brings_sharing_unasked():
