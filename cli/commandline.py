@@ -91,6 +91,7 @@ COMMANDS = {
     "run": "launch a kernel once, with no host script",
     "testbench": "write a cocotb test bench, to run and to edit",
     "export": "package each kernel for Vitis, Vivado, FuseSoC and C programs",
+    "report": "write the design as one HTML page",
     "devices": "list the devices that kernels can run on",
     "doctor": "say which tools were found, and how to get the rest",
 }

@@ -3,23 +3,72 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
 
-from clweave.hls.ir.nodes import Op, Var
+from clweave.hls.analysis.overlap import accesses
+from clweave.hls.ir.nodes import Buffer, Op
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.manifest import LoopSummary
 from clweave.hls.network.copies import Copies
+from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.layout import Layout
-from clweave.hls.network.model import BackEdge, Design, LoopUnit, MemoryPlan
+from clweave.hls.network.model import Design, LoopUnit, MemoryPlan
 from clweave.hls.network.pacing import certain_limit, port_limits
+from clweave.hls.network.recurrences import Recurrence, longest_recurrence, period
 
-# Cycles for each token, and why.
-Limit = tuple[int, str]
+
+class Cause(Enum):
+    NOTHING = auto()
+    ASKED = auto()
+    HIDDEN_RECURRENCE = auto()
+    LONE_RECURRENCE = auto()
+    FEW_THREADS = auto()
+    SPINNING = auto()
+    PORT = auto()
+
+
+class Limit(NamedTuple):
+    """Cycles for each token, and why. At a port, `accesses` take turns at `home`."""
+
+    cycles: int
+    cause: Cause
+    reason: str
+    recurrence: Recurrence | None = None
+    home: int | Buffer | None = None
+    accesses: Sequence[Op] = ()
 
 
 def summarise_loops(design: Design) -> list[LoopSummary]:
     loops = (unit for unit in design.region.units() if isinstance(unit, LoopUnit))
     return [_summary(design, loop) for loop in loops]
+
+
+def loop_limits(design: Design, loop: LoopUnit) -> list[Limit]:
+    """All that holds a loop up, slowest first. If nothing does, the first says why not."""
+    limits = [_recurrence(loop, design.copies), *_ports(design.memory, _own_accesses(loop.op.body))]
+    built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
+    if loop.asked and built > 1:
+        wish = f"{asker} asks for an II of {loop.asked}"
+        limits.insert(0, Limit(min(built, loop.asked), Cause.ASKED, wish))
+    return _slowest_first(limits)
+
+
+def loop_interval(design: Design, loop: LoopUnit) -> int:
+    return max(loop_limits(design, loop)[0].cycles, loop.body.interval)
+
+
+def kernel_limits(design: Design, asked: int | None) -> list[Limit]:
+    """The same for work-items, outside all loops. `asked` is the value of --ii."""
+    limits = [
+        Limit(
+            1, Cause.NOTHING, "a work-item can start in every cycle, since no accesses take turns"
+        )
+    ]
+    if asked and (built := design.region.interval) > 1:
+        limits.append(Limit(min(built, asked), Cause.ASKED, f"--ii asks for an II of {asked}"))
+    return _slowest_first([*limits, *_ports(design.memory, _own_accesses(design.kernel.body))])
 
 
 def unmet_interval(
@@ -29,77 +78,85 @@ def unmet_interval(
     if not layout.asked or not layout.sets_pace:
         return None
     recurrences = [_recurrence(loop, copies)] if loop else []
-    interval, reason = _slowest([*recurrences, *_ports(memory, layout.accesses), (1, "")])
-    if interval <= layout.asked:
+    limits = _slowest_first([*recurrences, *_ports(memory, layout.accesses)])
+    if not limits or limits[0].cycles <= layout.asked:
         return None
-    certain = max([certain_limit(memory, layout.accesses, layout), *(n for n, _ in recurrences)])
+    interval, reason = limits[0].cycles, limits[0].reason
+    certain = max(
+        [certain_limit(memory, layout.accesses, layout), *(r.cycles for r in recurrences)]
+    )
     if interval > certain:
         return f"an II of {layout.asked} may not be met, and may rise to {interval}: {reason}"
     return f"an II of {layout.asked} cannot be met, and is relaxed to {interval}: {reason}"
 
 
-def _slowest(limits: Sequence[Limit]) -> Limit:
-    return max(limits, key=lambda limit: limit[0])
+def active_threads(loop: LoopUnit, copies: Copies) -> int:
+    """Each thread needs its own copy of the private arrays in RAM."""
+    return min(loop.threads, copies.items or loop.threads)
+
+
+def _own_accesses(body: Sequence[Op]) -> list[Op]:
+    return [op for op in body if op.opcode in ACCESSES]
+
+
+def _slowest_first(limits: Iterable[Limit]) -> list[Limit]:
+    ranked = sorted(limits, key=lambda limit: -limit.cycles)
+    return [limit for limit in ranked if limit.cycles > 1] or ranked[:1]
 
 
 def _summary(design: Design, loop: LoopUnit) -> LoopSummary:
-    own = [op for op in loop.op.body if op.opcode in ACCESSES]
-    limits = [_recurrence(loop, design.copies), *_ports(design.memory, own)]
-    built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
-    if loop.asked and built > 1:
-        wish = min(built, loop.asked), f"{asker} asks for an II of {loop.asked}"
-        limits.insert(0, wish)
-    interval, reason = _slowest(limits)
+    slowest = loop_limits(design, loop)[0]
+    interval, reason = max(slowest.cycles, loop.body.interval), slowest.reason
     operators = [each for step in loop.body.steps for each in step.cluster.operators]
     if shared := [each for each in operators if each.computes and len(each.ops) > 1]:
         served = sum(len(each.ops) for each in shared)
         reason += f"; {served} operations share {len(shared)} operator{'s' * (len(shared) > 1)}"
-    if gated := [op for op in own if op.opcode == "load" and op.attr.gate]:
+    if gated := [op for op in loop.op.body if op.opcode == "load" and op.attr.gate]:
         reason += f"; a load ({_lines(gated)}) waits only when it meets an unfinished store"
     place = loop.op.location
-    return LoopSummary(place.file, place.line, max(interval, built), reason, loop.threads)
+    return LoopSummary(place.file, place.line, interval, reason, loop.threads)
 
 
 def _recurrence(loop: LoopUnit, copies: Copies) -> Limit:
-    def period(edge: BackEdge) -> int:
-        return loop.body.steps[edge.reader].cluster.next_start(edge.recurrence)
-
-    edge = max(loop.back_edges, key=lambda edge: (period(edge), edge.recurrence))
-    cause = f"a recurrence of {edge.recurrence} cycles through {_describe(loop, edge)}"
-    if loop.threads == 1 and not loop.lone:
-        return period(edge), (
-            f"{cause}; its exit depends on an atomic or volatile read, so threads take turns"
-        )
-    if edge.recurrence == 1:
-        return 1, "every recurrence takes one cycle"
+    spins = loop.threads == 1 and not loop.lone
+    if loop.recurrence == 1 and not spins:
+        return Limit(1, Cause.NOTHING, "every recurrence takes one cycle")
+    longest = longest_recurrence(loop)
+    cycles, threads = period(loop, longest.edge), active_threads(loop, copies)
+    what = f"a recurrence of {longest.edge.recurrence} cycles through {_describe(longest)}"
+    if spins:
+        reason = f"{what}; its exit depends on an atomic or volatile read, so threads take turns"
+        return Limit(cycles, Cause.SPINNING, reason, longest)
     if loop.lone:
-        return period(edge), f"{cause}, and no other work-item to hide it"
-    threads = min(loop.threads, copies.items or loop.threads)
-    if any(isinstance(unit, LoopUnit) for unit in loop.body.units()) or period(edge) <= threads:
-        return 1, f"{threads} interleaved threads hide {cause}"
-    return math.ceil(period(edge) / threads), f"{threads} threads are too few to hide {cause}"
+        reason = f"{what}, and no other work-item to hide it"
+        return Limit(cycles, Cause.LONE_RECURRENCE, reason, longest)
+    if any(isinstance(unit, LoopUnit) for unit in loop.body.units()) or cycles <= threads:
+        reason = f"{threads} interleaved threads hide {what}"
+        return Limit(1, Cause.HIDDEN_RECURRENCE, reason, longest)
+    reason = f"{threads} threads are too few to hide {what}"
+    return Limit(math.ceil(cycles / threads), Cause.FEW_THREADS, reason, longest)
 
 
-def _describe(loop: LoopUnit, edge: BackEdge) -> str:
-    body = set(loop.op.body)
-    named = [
-        f"'{var.name}' (line {sent.op.location.line})"
-        for var, sent in zip(edge.received, edge.sent, strict=True)
-        if var.name and isinstance(sent, Var) and sent.op and sent.op in body
-    ]
-    if named:
-        return ", ".join(list(dict.fromkeys(named))[:3])
-    ordered = any(isinstance(sent, Var) and not sent.type.width for sent in edge.sent)
-    return "the order of its memory accesses" if ordered else "its exit test"
+def _describe(recurrence: Recurrence) -> str:
+    ops = [each.op for each in recurrence.path]
+    if recurrence.value is None:
+        return "its exit test"
+    if recurrence.through_memory:
+        ordered = accesses(ops)
+        return "the order of its memory accesses" + f" ({_lines(ordered)})" * bool(ordered)
+    last = next((op for op in reversed(ops) if not is_wiring(op)), ops[-1])
+    name = f"'{recurrence.value.name}'" if recurrence.value.name else "a value"
+    return f"{name} (line {last.location.line})"
 
 
-def _ports(memory: MemoryPlan, accesses: Sequence[Op]) -> Iterator[Limit]:
-    for cycles, home, users in port_limits(memory, accesses):
+def _ports(memory: MemoryPlan, ops: Sequence[Op]) -> Iterator[Limit]:
+    for cycles, home, users in port_limits(memory, ops):
         if isinstance(home, int):
             what = f"the {memory.units[home].kind} memory unit"
         else:
             what = f"a port of '{home.name}'"
-        yield cycles, f"up to {cycles} accesses ({_lines(users)}) take turns at {what}"
+        reason = f"up to {cycles} accesses ({_lines(users)}) take turns at {what}"
+        yield Limit(cycles, Cause.PORT, reason, home=home, accesses=users)
 
 
 def _lines(ops: list[Op]) -> str:
