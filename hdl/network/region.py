@@ -68,7 +68,7 @@ class RegionHardware(Elaboratable):
         for bypass in self._region.bypasses:
             fifo = around.fifo(m, f"bypass{bypass.source}to{bypass.sink}", bypass)
             self.pipelines[bypass.source].write(fifo, bypass.values)
-            self.pipelines[bypass.sink].read(fifo.output, bypass.values)
+            self.pipelines[bypass.sink].read(fifo.output, bypass.values, fifo.forecast)
         for index, step in enumerate(self._region.steps):
             m.submodules[f"step{index}"] = self.pipelines[index]
             for number, unit in enumerate(step.units):
@@ -79,17 +79,18 @@ class RegionHardware(Elaboratable):
                 else:
                     self.pipelines[index].write(requests, unit.request.values)
                 answers = self._unit(m, name, unit, requests.output)
+                forecast = getattr(around.ports.get(unit.ops[0]), "forecast", None)
                 if unit.answers:
                     fifo = around.fifo(m, f"{name}_answers", unit.answers)
                     _forward(m, answers, fifo.input)
-                    answers = fifo.output
+                    answers, forecast = fifo.output, fifo.forecast
                 if isinstance(unit, SharedPort):
                     width = sum(value.type.width for value in unit.op.results)
                     gather = around.add(m, f"{name}_gather", Gather, width, len(unit.ops))
                     _forward(m, answers, gather.input)
                     self.pipelines[index + 1].read_words(gather, unit.responses)
                 else:
-                    self.pipelines[index + 1].read(answers, unit.op.results)
+                    self.pipelines[index + 1].read(answers, unit.op.results, forecast)
         return m
 
     def _unit(self, m: Module, name: str, unit: Unit, requests: Any) -> Any:
