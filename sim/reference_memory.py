@@ -67,7 +67,7 @@ class ReferenceMemory:
 
     def __init__(self, space: AddressSpace, beat_bytes: int, settings: Settings) -> None:
         self._space, self._beat_bytes, self._settings = space, beat_bytes, settings
-        self._now = 0
+        self._now = self._path_free = 0
         self._pins = {"rvalid": 0, "bvalid": 0}
         self._waiting: dict[str, Burst | WriteBeat | None] = {}
         self._answers: deque[tuple[int, dict[str, int]]] = deque()
@@ -86,11 +86,12 @@ class ReferenceMemory:
         pins, limit = self._pins, self._settings.outstanding
         pins["arready"] = self._reads < limit and self._moves("ar")
         pins["awready"] = len(self._writes) < limit and self._moves("aw")
-        pins["wready"] = len(self._early_beats) < _MAX_BEATS and self._moves("w")
         if not pins["rvalid"] and self._answers:
             due, beat = self._answers[0]
-            if due <= self._now and self._moves("r"):
+            if due <= self._now and self._carries("r"):
                 pins.update(beat, rvalid=1)
+                self._path_free = self._now + self._settings.beat_cycles
+        pins["wready"] = len(self._early_beats) < _MAX_BEATS and self._carries("w")
         if not pins["bvalid"] and self._filled:
             write = self._writes[0]
             if write.due <= self._now and self._moves("b"):
@@ -107,6 +108,7 @@ class ReferenceMemory:
             self._writes.append(_Write(master.aw))
         if self._transfers("w", master.w) and master.w:
             self._early_beats.append(master.w)
+            self._path_free = self._now + self._settings.beat_cycles
         while self._early_beats and self._filled < len(self._writes):
             self._assign_beat()
         if pins["rvalid"] and master.rready:
@@ -122,6 +124,9 @@ class ReferenceMemory:
 
     def _moves(self, channel: str) -> bool:
         return not stalls(self._settings, self._now, channel)
+
+    def _carries(self, channel: str) -> bool:
+        return self._path_free <= self._now and self._moves(channel)
 
     def _transfers(self, channel: str, payload: Burst | WriteBeat | None) -> bool:
         if self._waiting.get(channel) not in (None, payload):

@@ -24,10 +24,13 @@ class Settings:
     write beat to its response. `outstanding` limits the bursts in flight each way. `stalls` is
     the chance that an AXI channel pauses in a cycle, drawn from `seed`. `simulator` overrides
     the choice of one: `sim` runs on verilator or amaranth, `cocotb` on verilator or icarus.
+    Unless `beat_cycles` is 0, reads and writes on `sim` share one data path, as in a board's
+    memory, and each beat takes it for that many cycles.
     """
 
     memory_latency: int = 40
     outstanding: int = 16
+    beat_cycles: int = 0
     stalls: float = 0.0
     seed: int = 0
     simulator: Literal["verilator", "amaranth", "icarus"] | None = None

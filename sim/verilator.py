@@ -32,7 +32,14 @@ class _Region(ctypes.Structure):
 class _Timing(ctypes.Structure):
     _fields_ = tuple(
         (name, c_uint64)
-        for name in ("beat_bytes", "latency", "outstanding", "stall_threshold", "seed")
+        for name in (
+            "beat_bytes",
+            "beat_cycles",
+            "latency",
+            "outstanding",
+            "stall_threshold",
+            "seed",
+        )
     )
 
 
@@ -100,6 +107,7 @@ class VerilatorBackend:
         self._destroy.atexit = False
         self._timing = _Timing(
             manifest.ports.memory_data // 8,
+            settings.beat_cycles,
             settings.memory_latency,
             settings.outstanding,
             settings.stall_threshold,

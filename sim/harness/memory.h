@@ -19,7 +19,7 @@ struct Region {
 };
 
 struct Timing {
-    uint64_t beat_bytes, latency, outstanding, stall_threshold, seed;
+    uint64_t beat_bytes, beat_cycles, latency, outstanding, stall_threshold, seed;
 };
 
 struct StrayAccess {
@@ -103,11 +103,12 @@ class ReferenceMemory {
     void drive(Inputs& in) {
         in.arready = reads_ < timing_.outstanding && !stalls(AR);
         in.awready = writes_.size() < timing_.outstanding && !stalls(AW);
-        in.wready = early_beats_.size() < MAX_BEATS && !stalls(W);
-        if (!rvalid_ && !answers_.empty() && answers_.front().due <= now_ && !stalls(R)) {
+        if (!rvalid_ && !answers_.empty() && answers_.front().due <= now_ && carries(R)) {
             rvalid_ = true;
             in.r = answers_.front().beat;
+            path_free_ = now_ + timing_.beat_cycles;
         }
+        in.wready = early_beats_.size() < MAX_BEATS && carries(W);
         if (!bvalid_ && filled_ && writes_.front().due <= now_ && !stalls(B)) {
             bvalid_ = true;
             in.bid = writes_.front().burst.id;
@@ -123,7 +124,10 @@ class ReferenceMemory {
             check(out.aw);
             writes_.push_back({out.aw, {}, 0});
         }
-        if (w_.transfers(out.wvalid, in.wready, out.w)) early_beats_.push_back(out.w);
+        if (w_.transfers(out.wvalid, in.wready, out.w)) {
+            early_beats_.push_back(out.w);
+            path_free_ = now_ + timing_.beat_cycles;
+        }
         while (!early_beats_.empty() && filled_ < writes_.size()) assign_beat();
         if (rvalid_ && out.rready) {
             reads_ -= answers_.front().beat.last;
@@ -173,6 +177,8 @@ class ReferenceMemory {
         return x >> 32 < timing_.stall_threshold;
     }
 
+    bool carries(Name channel) const { return path_free_ <= now_ && !stalls(channel); }
+
     void check(const Burst& burst) const {
         const uint64_t step = 1u << burst.size;
         if (burst.type != 1) throw ProtocolError("a burst is not of type INCR");
@@ -214,7 +220,7 @@ class ReferenceMemory {
 
     AddressSpace space_;
     Timing timing_;
-    uint64_t now_ = 0;
+    uint64_t now_ = 0, path_free_ = 0;
     Channel<Burst> ar_{"a read address"}, aw_{"a write address"};
     Channel<WriteBeat> w_{"a write beat"};
     std::deque<Answer> answers_;

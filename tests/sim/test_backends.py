@@ -64,6 +64,12 @@ def test_both_reference_memories_take_the_same_cycles(seed):
     assert len({copy(kernel, 40) for kernel in kernels * 2}) == 1
 
 
+@pytest.mark.parametrize("backend", REFERENCE)
+def test_reads_and_writes_can_share_a_slow_data_path(backend):
+    kernel = load(backend, beat_cycles=4, memory_latency=6)
+    assert copy(kernel, 60) - copy(kernel, 40) == 2 * 20 * 4
+
+
 def test_the_seed_changes_the_stalls():
     assert len({copy(load("verilator", stalls=0.5, seed=seed), 200) for seed in range(4)}) > 1
 
