@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clweave.boards.description import BoardError, find_board
 from clweave.hls.options import BuildOptions, OptionError
 
 
@@ -13,10 +12,16 @@ def parse_options(options: str | Sequence[str] = "") -> BuildOptions:
 
     Raises `OptionError`, also if there is no such board or the target does not suit it.
     """
+    parsed = BuildOptions.parse(options)
+    if not parsed.board:
+        return parsed
+    # It loads NumPy, which would slow the start of every command.
+    from clweave.boards.description import BoardError, find_board
+
     try:
-        parsed = BuildOptions.parse(options, lambda name: find_board(name).target)
-        if parsed.board:
-            find_board(parsed.board).check_target(parsed.target)
+        board = find_board(parsed.board)
+        parsed = BuildOptions.parse(options, board.target)
+        board.check_target(parsed.target)
     except BoardError as error:
         raise OptionError(str(error)) from None
     return parsed

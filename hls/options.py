@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -110,12 +110,10 @@ class BuildOptions:
                     object.__setattr__(self, name, True)
 
     @classmethod
-    def parse(
-        cls, options: str | Sequence[str] = "", target_of: Callable[[str], Target] | None = None
-    ) -> BuildOptions:
+    def parse(cls, options: str | Sequence[str] = "", target: Target | None = None) -> BuildOptions:
         """Read a string, split as a shell would, or a sequence of words that are already split.
 
-        `target_of` gives a board's target, which the other options amend. For what a user
+        The options amend `target`, if that is given. `--board` is only noted: for what a user
         wrote, call `clweave.boards.options.parse_options`, which knows the boards.
         """
         fields: dict[str, Any] = {}
@@ -143,9 +141,7 @@ class BuildOptions:
             else:
                 fields[_COUNTS[name][0]] = _parse_count(name, value)
         usual = Target(bus_width=BUS_WIDTHS[0]) if "lean" in aims else Target()
-        if target_of and "board" in fields:
-            usual = target_of(fields["board"])
-        target = replace(usual, **aims)
+        target = replace(target or usual, **aims)
         return cls(
             defines=tuple(defines), include_dirs=tuple(include_dirs), target=target, **fields
         )

@@ -13,18 +13,29 @@ FAMILIES: tuple[Family, ...] = get_args(Family)
 
 
 class Fabric(NamedTuple):
-    """`slowness` is the delay of logic over that on ECP5 speed grade 6. `multiplier` is the
-    width of both factors of a DSP block."""
+    """What a family of FPGA is made of, and how Yosys uses it."""
 
+    # The delay of logic over that on ECP5 speed grade 6.
     slowness: float
+    # The bits of each factor of a DSP block, and of the narrowest product that gets one.
     multiplier: int
+    least_product: int
+    # A block RAM at its widest.
+    ram_rows: int
+    ram_width: int
+    # The smallest memory: a cell of LUT RAM, or a flip-flop if it takes no LUTs.
+    cell_rows: int
+    cell_width: int
+    cell_luts: int
+    # A memory goes into block RAM if it would take this many cells for each block.
+    cells_per_block: int
 
 
 # Artix-7 is no slower than ECP5, but no open tool can say by how much it is faster.
 FABRICS: dict[Family, Fabric] = {
-    "ecp5": Fabric(1.0, 18),
-    "ice40": Fabric(3.5, 16),
-    "xc7": Fabric(1.0, 17),
+    "ecp5": Fabric(1.0, 18, 4, 512, 36, 16, 4, 6, 32),
+    "ice40": Fabric(3.5, 16, 11, 256, 16, 1, 1, 0, 64),
+    "xc7": Fabric(1.0, 17, 9, 512, 36, 32, 6, 4, 16),
 }
 
 

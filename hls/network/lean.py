@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from clweave.hls.ir.nodes import Buffer
 from clweave.hls.network.layout import with_bits
@@ -33,8 +32,7 @@ def make_serial(plan: MemoryPlan) -> MemoryPlan:
             return home, place
         return 0, place + sum(len(unit.ports) for unit in plan.units[:home])
 
-    kind: Any = "serial"
-    units = [MemoryUnit(kind, ports)] if ports else []
+    units = [MemoryUnit("serial", ports)] if ports else []
     places = {op: moved(*place) for op, place in plan.ports.items()}
     return MemoryPlan(units, plan.rams, places, set(range(len(units))), serial=True)
 

@@ -15,7 +15,7 @@ from clweave.hls.analysis.predicates import implies
 from clweave.hls.ir.nodes import TRUE, Buffer, Op
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.network.costs import weight
-from clweave.hls.network.estimate import cluster_costs
+from clweave.hls.network.inventory import cluster_costs
 from clweave.hls.network.layout import Layout
 from clweave.hls.network.model import Cluster, MemoryPlan
 from clweave.hls.network.modulo import Recurrence, round_trip, share_cluster

@@ -17,6 +17,7 @@ from clweave.hls.ir.types import Float
 
 DSP_WIDTH = 18
 ROWS_PER_STAGE = 4
+_INTEGER_PRODUCTS = ("umul", "smul", "umulh", "smulh")
 # The widest subtractions with which a stage has time for a radix-2 step after another step.
 _RADIX_4_THEN_2 = 12
 _TWO_RADIX_2_STEPS = 26
@@ -100,10 +101,39 @@ def significand_rows(type: Float, mode: Relaxed, block: int = DSP_WIDTH) -> list
     precision = type.mantissa + 1
     if Relaxed.ROUGH not in mode:
         return product_rows(precision, precision, 2 * precision, False, block)
-    edges = [0, *range(precision % LIMB_BITS, precision + 1, LIMB_BITS)]
+    usual = _rough_rows(precision, LIMB_BITS)
+    own = _rough_rows(precision, block) if precision % block >= precision % LIMB_BITS else usual
+    return own if _sum_stages(own) == _sum_stages(usual) else usual
+
+
+def _rough_rows(precision: int, block: int) -> list[list[Tile]]:
+    """Of the lowest product, only what lies outside the corner that is left out."""
+    edges = [0, *range(precision % block, precision + 1, block)]
     limbs = [Limb(start, stop, False) for start, stop in pairwise(edges)]
-    tiles = [Tile(a, b, a.start + b.start, a.stop + b.stop) for a in limbs for b in limbs]
-    return _in_rows(tiles[1:])
+    corner = Limb(0, precision % LIMB_BITS, False)
+    rim = Limb(corner.stop, limbs[0].stop, False)
+    whole = [(a, b) for a in limbs for b in limbs]
+    pairs = [(rim, limbs[0]), (corner, rim)] * bool(rim.width) + whole[1:]
+    return _in_rows([Tile(a, b, a.start + b.start, a.stop + b.stop) for a, b in pairs])
+
+
+def product_tiles(signature: Signature, block: int) -> list[Tile]:
+    """The partial products of any unit, on DSP blocks whose factors have `block` bits."""
+    rows = []
+    if signature.opcode in ("fmul", "fma"):
+        rows = significand_rows(signature.result, Relaxed.of(signature.attr), block)
+    elif signature.opcode in _INTEGER_PRODUCTS:
+        rows = _integer_rows(signature, block)
+    return list(chain.from_iterable(rows))
+
+
+def _integer_rows(s: Signature, block: int) -> list[list[Tile]]:
+    a, b = s.operands
+    return product_rows(a.width, b.width, _product_width(s), s.opcode in ("smul", "smulh"), block)
+
+
+def _product_width(s: Signature) -> int:
+    return s.result.width * (2 if s.opcode in ("umulh", "smulh") else 1)
 
 
 def _in_rows(tiles: list[Tile]) -> list[list[Tile]]:
@@ -200,9 +230,7 @@ def _word_setup(width: int) -> float:
 
 def _multiply(s: Signature) -> UnitCost:
     a, b = s.operands
-    width = s.result.width * (2 if s.opcode in ("umulh", "smulh") else 1)
-    rows = product_rows(a.width, b.width, width, s.opcode in ("smul", "smulh"))
-    return _product(a.width, b.width, width, rows)
+    return _product(a.width, b.width, _product_width(s), _integer_rows(s, DSP_WIDTH))
 
 
 def _divide(s: Signature) -> UnitCost:
@@ -292,7 +320,7 @@ def _to_integer(s: Signature) -> UnitCost:
 
 
 _COSTS: dict[str, Callable[[Signature], UnitCost]] = {
-    **dict.fromkeys(("umul", "smul", "umulh", "smulh"), _multiply),
+    **dict.fromkeys(_INTEGER_PRODUCTS, _multiply),
     **dict.fromkeys(("udiv", "urem"), _divide),
     **dict.fromkeys(("fadd", "fsub"), _float_add),
     "fmul": _float_multiply,

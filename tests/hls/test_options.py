@@ -32,12 +32,17 @@ def test_target():
     )
 
 
-def test_other_options_amend_the_target_of_a_board_wherever_they_stand():
-    boards = {"small": Target(12, 32, "ice40", lean=True)}
-    assert parse("--board small", boards.get).target == boards["small"]
-    options = parse("--clock=100 --board=small --bus-width=64", boards.get)
+def test_options_amend_a_given_target():
+    small = Target(12, 32, "ice40", lean=True)
+    assert parse("--board small", small).target == small
+    options = parse("--clock=100 --board=small --bus-width=64", small)
     assert options.target == Target(100, 64, "ice40", lean=True)
-    assert parse(str(options)) == parse(str(options), boards.get) == options
+    assert parse(str(options)) == parse(str(options), small) == options
+
+
+def test_a_lean_design_has_a_narrow_bus_unless_told_otherwise():
+    assert parse("--lean").target == Target(bus_width=32, lean=True)
+    assert parse("--bus-width=256 --lean").target == Target(lean=True)
 
 
 def test_implications():
