@@ -20,7 +20,7 @@ from clweave.hls.ir.nodes import Argument, ArrayHints, Buffer, Loop, Op, Storage
 from clweave.hls.ir.types import F64, Float, Space
 from clweave.hls.network.banks import MAX_BANKS
 from clweave.hls.network.intervals import Cause, Limit, active_threads
-from clweave.hls.network.model import Design, LoopUnit
+from clweave.hls.network.model import Design, LoopUnit, Unit
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.ram import plan_ram
 from clweave.hls.network.recurrences import Recurrence, holdups
@@ -28,7 +28,14 @@ from clweave.hls.network.shared_ports import turns
 from clweave.hls.options import BuildOptions
 
 _SLOWER_CLOCKS = (0.8, 0.6)
+# No store that is only accepted takes longer, and no word that is kept in a register.
+_NEAR_CYCLES = 30
 _REGROUPED = {"fadd": "+", "fsub": "+", "fmul": "*"}
+
+
+def is_far(unit: Unit) -> bool:
+    """Whether loops plan for `unit` to go all the way to global memory."""
+    return unit.op.opcode in ACCESSES and bool(unit.op.attr.route) and unit.latency > _NEAR_CYCLES
 
 
 class _Proposal(NamedTuple):
@@ -67,8 +74,10 @@ class Adviser:
             rate = new_rate if label.startswith("--clock") else rate
             tried.append((outcome.ii, Advice(text, outcome)))
             rewrites += [also] if also and outcome.ii == 1 else []
-        rewrites += (text for limit in slowest for text in self._rewrites(limit))
-        rewrites += self._fewer_turns_at_arrays(slowest)
+        # These count on the threads, banks and memory units that a lean design lacks.
+        if not self._options.target.lean:
+            rewrites += (text for limit in slowest for text in self._rewrites(limit))
+            rewrites += self._fewer_turns_at_arrays(slowest)
         advice = [each for _, each in sorted(tried, key=lambda pair: pair[0])]
         return [*advice, *map(Advice, dict.fromkeys(rewrites))], futile
 
@@ -81,8 +90,8 @@ class Adviser:
         return Change(self._options, (loop.location, replace(loop.attr, **hints)))
 
     def _proposals(self, limit: Limit) -> Iterator[_Proposal]:
-        if self._options.target.lean:
-            text = "Build without the lean profile, which gives up speed for area."
+        if self._options.target.lean and not self._options.board:
+            text = "Build without `--lean`, which gives up speed for area."
             change = self._with(target=replace(self._options.target, lean=False))
             yield _Proposal("no --lean", text, change)
         if limit.cause is Cause.ASKED:
@@ -189,13 +198,12 @@ class Adviser:
         assert self._loop
         ops = [each.op for each in recurrence.path if does_work(each.op)]
         beside = [op for _, op in holdups(self._loop, recurrence).values()]
-        far = [op for op in (*ops, *beside) if is_plain(op) and op.attr.route]
-        if far:
-            planned = max(u.latency for u in self._loop.body.units() if far[0] in u.ops)
+        slow = {op: unit.latency for unit in self._loop.body.units() for op in unit.ops if is_far(unit)}
+        if far := [op for op in (*ops, *beside) if op in slow and is_plain(op)]:
             yield (
                 f"Copy the part of {quoted(buffer_names(far))} that the loop uses to a private "
                 "or `local` array first, and copy back what changes. That takes about 3 cycles "
-                f"an access, where global memory is planned to take {planned}."
+                f"an access, where global memory is planned to take {slow[far[0]]}."
             )
         if recurrence.value is None and any(op.opcode == "load" and is_plain(op) for op in ops):
             yield (

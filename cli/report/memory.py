@@ -13,7 +13,7 @@ from clweave.hls.ir.layout import capacity
 from clweave.hls.ir.nodes import Argument, Buffer, Op
 from clweave.hls.manifest import Manifest
 from clweave.hls.network.model import Design, Network
-from clweave.hls.network.ports import plan_ring, unit_area
+from clweave.hls.network.ports import plan_ring
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.ram import plan_ram
 
@@ -23,6 +23,7 @@ _PURPOSES = {
     "coalescer": "writes addresses in order",
     "combiner": "writes many streams, or scatters",
     "coherent": "lets accesses see each other's writes",
+    "serial": "makes one access at a time",
 }
 
 
@@ -62,16 +63,18 @@ def _accesses(ops: Sequence[Op]) -> str:
 
 def _unit(design: Design, number: int, ops: Sequence[Op], listings: Listings) -> GlobalUnit:
     unit = design.memory.units[number]
-    ring = plan_ring(unit, design.target)
+    if unit.kind == "serial" or unit.fixed:
+        storage = "one word"
+    else:
+        ring = plan_ring(unit, design.target)
+        storage = f"{ring.slots} lines of {ring.line} B"
     return GlobalUnit(
         kind=unit.kind,
-        purpose=_PURPOSES.get(unit.kind, ""),
+        purpose=_PURPOSES[unit.kind],
         buffers=", ".join(buffer_names(ops)),
         accesses=_accesses(ops),
         places=listings.places(ops),
-        line_bytes=ring.line,
-        lines=ring.slots,
-        brams=unit_area(unit, design.target).brams,
+        storage=storage,
     )
 
 
@@ -86,9 +89,8 @@ def _array(design: Design, buffer: Buffer, ops: Sequence[Op], listings: Listings
         place=listings.place(buffer.location) if buffer.location != NOWHERE else None,
         size=size,
         copies=f"{copies} to {design.copies.groups}" if at_launch else str(copies),
-        banks=len(plan.write_banks),
-        replicas=len(plan.replicas),
+        banks=1 if design.memory.serial else len(plan.write_banks),
+        replicas=1 if design.memory.serial else len(plan.replicas),
         accesses=_accesses(ops),
         places=listings.places(ops),
-        brams=plan.brams,
     )

@@ -166,9 +166,7 @@ class GlobalUnit:
     buffers: str
     accesses: str
     places: Places
-    line_bytes: int
-    lines: int
-    brams: int
+    storage: str
 
 
 @dataclass(frozen=True)
@@ -184,7 +182,6 @@ class Array:
     replicas: int
     accesses: str
     places: Places
-    brams: int
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from clweave.cli.report.advice import Adviser
+from clweave.cli.report.advice import Adviser, is_far
 from clweave.cli.report.listings import Listings
 from clweave.cli.report.model import Link, Obstacle, Pace
 from clweave.cli.report.trials import Trials
@@ -12,6 +12,7 @@ from clweave.cli.report.words import counted, does_work, operation_name
 from clweave.hls.analysis.overlap import accesses
 from clweave.hls.analysis.uniformity import is_single_work_item
 from clweave.hls.ir.nodes import Loop
+from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.network.intervals import (
     Cause,
     Limit,
@@ -94,6 +95,9 @@ def _links(listings: Listings, loop: LoopUnit, recurrence: Recurrence) -> Iterat
 
 def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> Iterator[str]:
     body = loop.op.body if loop else design.kernel.body
+    region, serial = loop.body if loop else design.region, design.memory.serial
+    if serial and any(op.opcode in ACCESSES for op in body):
+        yield "A lean design makes one access at a time, and the wait for each comes on top."
     if any(isinstance(op, Loop) for op in body):
         token = "iteration" if loop else "work-item"
         yield f"Each {token} also makes all the trips of the loops inside, which set the real rate."
@@ -105,15 +109,14 @@ def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> It
             ):
                 yield "These operations are spread over several iterations."
             ops = accesses([each.op for each in limit.recurrence.path])
-            if any(op.attr.route for op in ops):
+            if not serial and any(is_far(unit) and unit.ops[0] in ops for unit in region.units()):
                 yield "Global accesses are counted as misses. With hits the loop is faster."
-        if limit.home is not None and not isinstance(limit.home, int):
+        if limit.home is not None and not isinstance(limit.home, int) and not serial:
             plan = plan_ram(design.memory.rams[limit.home])
             if max(len(plan.banks_of(design.memory.ports[op][1])) for op in limit.accesses) > 1:
                 yield "That is the worst case: accesses that fall in different banks go together."
     if any(op.opcode == "load" and op.attr.gate for op in body):
         yield "A load also waits whenever it meets an unfinished store of an earlier iteration."
-    region = loop.body if loop else design.region
     operators = (each for step in region.steps for each in step.cluster.operators)
     if shared := [len(each.ops) for each in operators if each.computes and len(each.ops) > 1]:
         yield f"{sum(shared):,} operations share {counted(len(shared), 'operator')}."

@@ -47,7 +47,7 @@ def summarise_loops(design: Design) -> list[LoopSummary]:
 
 def loop_limits(design: Design, loop: LoopUnit) -> list[Limit]:
     """All that holds a loop up, slowest first. If nothing does, the first says why not."""
-    limits = [_recurrence(loop, design.copies), *_ports(design.memory, _own_accesses(loop.op.body))]
+    limits = [_recurrence(loop, design.memory, design.copies), *_ports(design.memory, _own_accesses(loop.op.body))]
     built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
     if loop.asked and built > 1:
         wish = f"{asker} asks for an II of {loop.asked}"
@@ -77,7 +77,7 @@ def unmet_interval(
     """Why a loop, or else the kernel, is slower than it is asked to be, if it is."""
     if not layout.asked or not layout.sets_pace:
         return None
-    recurrences = [_recurrence(loop, copies)] if loop else []
+    recurrences = [_recurrence(loop, memory, copies)] if loop else []
     limits = _slowest_first([*recurrences, *_ports(memory, layout.accesses)])
     if not limits or limits[0].cycles <= layout.asked:
         return None
@@ -113,11 +113,13 @@ def _summary(design: Design, loop: LoopUnit) -> LoopSummary:
         reason += f"; {served} operations share {len(shared)} operator{'s' * (len(shared) > 1)}"
     if gated := [op for op in loop.op.body if op.opcode == "load" and op.attr.gate]:
         reason += f"; a load ({_lines(gated)}) waits only when it meets an unfinished store"
+    if design.memory.serial and _own_accesses(loop.op.body):
+        reason += "; the wait for each access comes on top"
     place = loop.op.location
     return LoopSummary(place.file, place.line, interval, reason, loop.threads)
 
 
-def _recurrence(loop: LoopUnit, copies: Copies) -> Limit:
+def _recurrence(loop: LoopUnit, memory: MemoryPlan, copies: Copies) -> Limit:
     spins = loop.threads == 1 and not loop.lone
     if loop.recurrence == 1 and not spins:
         return Limit(1, Cause.NOTHING, "every recurrence takes one cycle")
@@ -128,7 +130,8 @@ def _recurrence(loop: LoopUnit, copies: Copies) -> Limit:
         reason = f"{what}; its exit depends on an atomic or volatile read, so threads take turns"
         return Limit(cycles, Cause.SPINNING, reason, longest)
     if loop.lone:
-        reason = f"{what}, and no other work-item to hide it"
+        lack = "a lean design has no threads" if memory.serial else "no other work-item"
+        reason = f"{what}, and {lack} to hide it"
         return Limit(cycles, Cause.LONE_RECURRENCE, reason, longest)
     if any(isinstance(unit, LoopUnit) for unit in loop.body.units()) or cycles <= threads:
         reason = f"{threads} interleaved threads hide {what}"
