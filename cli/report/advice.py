@@ -15,8 +15,9 @@ from clweave.cli.report.model import Advice
 from clweave.cli.report.trials import Change, Trials
 from clweave.cli.report.words import buffer_names, does_work, quoted
 from clweave.hls.analysis.overlap import accesses, is_plain
-from clweave.hls.ir.layout import is_on_chip
+from clweave.hls.ir.layout import capacity, is_on_chip
 from clweave.hls.ir.nodes import Argument, ArrayHints, Buffer, Loop, Op, Storage
+from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.ir.types import F64, Float, Space
 from clweave.hls.network.banks import MAX_BANKS
 from clweave.hls.network.intervals import Cause, Limit, active_threads
@@ -198,7 +199,9 @@ class Adviser:
         assert self._loop
         ops = [each.op for each in recurrence.path if does_work(each.op)]
         beside = [op for _, op in holdups(self._loop, recurrence).values()]
-        slow = {op: unit.latency for unit in self._loop.body.units() for op in unit.ops if is_far(unit)}
+        slow = {
+            op: unit.latency for unit in self._loop.body.units() for op in unit.ops if is_far(unit)
+        }
         if far := [op for op in (*ops, *beside) if op in slow and is_plain(op)]:
             yield (
                 f"Copy the part of {quoted(buffer_names(far))} that the loop uses to a private "
@@ -246,7 +249,17 @@ class Adviser:
                 ports = [memory.ports[op][1] for op in ops]
                 if turns(memory.rams[limit.home], ports) == limit.cycles:
                     crowded[limit.home] = ports
-        if written:
+        scalars = [
+            each
+            for each, ports in written.items()
+            if capacity(each) <= memory.rams[each].ports[ports[0]].size
+        ]
+        if scalars:
+            yield (
+                f"Combine the updates of {quoted(each.name for each in scalars)} in a private "
+                "variable, and apply them with one access."
+            )
+        if written := {each: ports for each, ports in written.items() if each not in scalars}:
             yield (
                 f"Let the writes to {quoted(each.name for each in written)} differ in an address "
                 "bit that is known when compiling, as `t[2 * i]` and `t[2 * i + 1]` do, or give "
@@ -254,7 +267,11 @@ class Adviser:
             )
         for array, ports in written.items():
             ram, banks = memory.rams[array], min(power_of_two(len(ports)), MAX_BANKS)
-            if isinstance(array, Storage) and len(plan_ram(ram).write_banks) < banks:
+            if (
+                isinstance(array, Storage)
+                and array.space is Space.LOCAL
+                and len(plan_ram(ram).write_banks) < banks
+            ):
                 size = max(ram.ports[port].size for port in ports)
                 yield (
                     f"If the writes go to neighbouring elements, declare `{array.name}` with "

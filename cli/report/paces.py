@@ -101,6 +101,14 @@ def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> It
     if any(isinstance(op, Loop) for op in body):
         token = "iteration" if loop else "work-item"
         yield f"Each {token} also makes all the trips of the loops inside, which set the real rate."
+    items, groups = design.copies.items, design.copies.groups
+    if loop is None and items and items * limits[0].cycles < region.latency:
+        yield (
+            f"The private arrays have copies for only {counted(items, 'work-item')} at once, too "
+            "few to fill the pipeline."
+        )
+    if loop is None and groups:
+        yield f"The local arrays let up to {counted(groups, 'work-group')} be in flight."
     for limit in limits:
         if limit.recurrence and limit.cause is not Cause.HIDDEN_RECURRENCE:
             if (

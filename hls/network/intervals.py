@@ -47,7 +47,10 @@ def summarise_loops(design: Design) -> list[LoopSummary]:
 
 def loop_limits(design: Design, loop: LoopUnit) -> list[Limit]:
     """All that holds a loop up, slowest first. If nothing does, the first says why not."""
-    limits = [_recurrence(loop, design.memory, design.copies), *_ports(design.memory, _own_accesses(loop.op.body))]
+    limits = [
+        _recurrence(loop, design.memory, design.copies),
+        *_ports(design.memory, _own_accesses(loop.op.body)),
+    ]
     built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
     if loop.asked and built > 1:
         wish = f"{asker} asks for an II of {loop.asked}"
@@ -155,6 +158,8 @@ def _describe(recurrence: Recurrence) -> str:
 def _ports(memory: MemoryPlan, ops: Sequence[Op]) -> Iterator[Limit]:
     for cycles, home, users in port_limits(memory, ops):
         if isinstance(home, int):
+            # A row of neighbouring loads is served together.
+            cycles = 1 if memory.units[home].word else cycles
             what = f"the {memory.units[home].kind} memory unit"
         else:
             what = f"a port of '{home.name}'"

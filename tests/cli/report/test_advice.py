@@ -1,5 +1,6 @@
 """Each piece of advice is followed in the source, and the II must fall as the report says."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -145,6 +146,12 @@ REWRITTEN = {
         TWO_STORES.replace("t[1024]", "t[1024], u[1024]").replace("t[l + n", "u[l + n")
         + "a[l] = u[l];",
     ),
+    "Combine the updates": (
+        counting := "local int t; int l = get_local_id(0); \n"
+        + LOOP
+        + " { atomic_add(&t, i); atomic_add(&t, l); } \nbarrier(CLK_LOCAL_MEM_FENCE); b[l] = t;",
+        counting.replace("i); atomic_add(&t, l)", "i + l)"),
+    ),
     "a replica of its own": (MANY_LOADS, MANY_LOADS.replace("8192", "1024")),
 }
 
@@ -155,6 +162,20 @@ def test_a_change_to_the_code_lowers_the_interval(pace_of, words):
     pace = pace_of(body)
     assert advice_with(pace, words).outcome is None
     assert rebuilt(changed)[0] < pace.ii
+
+
+@pytest.mark.conformance
+def test_the_advised_banks_save_cycles(pace_of, clweave):
+    stores = " ".join(f"t[at + {j}] = i;" for j in range(16))
+    body = f"local float t[2048]; int l = get_local_id(0); \n{LOOP} {{ int at = l + i; {stores} }}"
+    attribute = advice_with(pace_of(body + LOCAL_END), "numbanks").text.split("`")[3]
+    cycles = []
+    for each in (body, body.replace("t[2048]", f"{attribute} t[2048]")):
+        launch = "run k.cl --global 64 --local 64 a=64 c=64 b=64 n=50"
+        out = clweave(launch, source_of(each + LOCAL_END)).out
+        cycles.append(int(re.search(r"([\d,]+) cycles", out)[1].replace(",", "")))
+    before, after = cycles
+    assert after < 0.7 * before
 
 
 def test_a_change_without_gain_is_not_advised(pace_of):
@@ -198,6 +219,13 @@ def test_a_recurrence_is_shown_step_by_step(pace_of, body, steps):
     assert [link.what for link in chain if link.cycles and link.place] == steps
     assert sum(link.cycles for link in chain) == pace.ii
     assert {link.place.line for link in chain if link.place} == {2}
+
+
+def test_neighbouring_loads_on_one_unit_take_no_turns():
+    body = f"\n{LOOP} c[i] = a[max(i - 1, 0)] + a[i] + a[min(i + 1, n - 1)];"
+    network = network_of(source_of(body))
+    assert [len(unit.ports) for unit in network.design.memory.units] == [3, 1]
+    assert network.manifest.loops[0].ii == 1
 
 
 def test_the_slowest_of_several_recurrences_is_named(pace_of):

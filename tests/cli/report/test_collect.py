@@ -76,7 +76,9 @@ def test_the_picture_has_every_unit_in_order(report):
         ("chip", "load tile", ((0, 17),)),
         ("global", "store data", ((0, 19),)),
     ]
-    (queue,) = (queue for queue in report.kernels[1].pipeline.queues if "x" in queue.values and queue.source)
+    (queue,) = (
+        queue for queue in report.kernels[1].pipeline.queues if "x" in queue.values and queue.source
+    )
     assert queue.depth >= 64
 
 
@@ -93,7 +95,9 @@ def test_the_memory_plan(report):
 
 
 def test_lines_that_a_directive_renumbers_get_a_listing_of_their_own(tmp_path):
-    source = '#line 70 "gen.py"\nkernel void k(global int *a) {\n*a *= a[1];\n#line 1 "%s"\na[2] = 1; }'
+    source = (
+        '#line 70 "gen.py"\nkernel void k(global int *a) {\n*a *= a[1];\n#line 1 "%s"\na[2] = 1; }'
+    )
     report = report_of(tmp_path, source % (tmp_path / "k.cl"))
     shown = {
         (listing.renumbered, place.line, listing.lines[place.line])
@@ -122,7 +126,10 @@ def test_a_profile_gives_hot_lines_and_a_roofline(file):
 @pytest.mark.parametrize(
     ("changes", "verdict"),
     [
-        ({}, "The loop at line 5 is the limit: at its II it needs 96% of the cycles. Lower its II."),
+        (
+            {},
+            "The loop at line 5 is the limit: at its II it needs 96% of the cycles. Lower its II.",
+        ),
         ({"cycles": 20_000, "write_beats": 19_000}, "The bus is the limit: it is busy in 95%"),
         ({"cycles": 20_000}, "Neither"),
     ],

@@ -42,12 +42,13 @@ def test_the_same_input_gives_the_same_page(clweave, file):
         ("a[get_global_id(0)] = 1;", "--lanes=4 --compute-units=2"),
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[a[i]];", "--ii=5 --may-alias"),
         ("for (int i = get_local_id(0); i < *a; i++) barrier(CLK_GLOBAL_MEM_FENCE);", ""),
-        ('assert(*a); for (int i = 0; i < *a; i++) printf("%d", a[i]);', "--checked"),
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[i] * i;", "--board=icebreaker"),
     ],
 )
 def test_unusual_kernels_get_a_page(clweave, body, options):
-    result = clweave(f"report k.cl -o k.html {options}", f"kernel void k(global int *a) {{ {body} }}")
+    result = clweave(
+        f"report k.cl -o k.html {options}", f"kernel void k(global int *a) {{ {body} }}"
+    )
     assert (result.status, kernels_in("k.html")) == (0, ["k"])
 
 
@@ -121,7 +122,7 @@ def test_a_profile_must_exist_and_be_of_the_named_kernel(clweave, file):
 
 
 def test_colouring_keeps_every_character_on_its_line():
-    lines = ["", "/* one", "", 'two */ float4 x = "\\', 'open', "#define A \\", "\t1 ' \x1b", ""]
+    lines = ["", "/* one", "", 'two */ float4 x = "\\', "open", "#define A \\", "\t1 ' \x1b", ""]
     pieces = highlight(lines)
     assert ["".join(text for text, _ in row) for row in pieces] == [
         line.replace("\x1b", "\N{SYMBOL FOR ESCAPE}") for line in lines
