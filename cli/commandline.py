@@ -92,6 +92,7 @@ COMMANDS = {
     "testbench": "write a cocotb test bench, to run and to edit",
     "export": "package each kernel for Vitis, Vivado, FuseSoC and C programs",
     "report": "write the design as one HTML page",
+    "fit": "estimate area and clock against a board, without synthesis",
     "devices": "list the devices that kernels can run on",
     "doctor": "say which tools were found, and how to get the rest",
 }
