@@ -53,6 +53,7 @@ def declare(cx: Context, node: Node) -> Function:
         earlier.is_kernel |= function.is_kernel
         if earlier.body is None:
             earlier.parameters, earlier.location = function.parameters, function.location
+    (earlier or function).linkage.update(node.storage, node.funcspec)
     if isinstance(cx.scope.names.get(node.name), list):
         del cx.scope.names[node.name]
     cx.define(node.name, overloads, node)
@@ -89,6 +90,10 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
         if cx.checking and cx.frame and not function.in_library:
             cx.frame.function.calls.append((function, cx.location))
         return cx.unknown(function.result)
+    if linked := function.definition:
+        pairs = zip(linked.signature, arguments, strict=True)
+        result = call(cx, [Operand(type, argument.values) for type, argument in pairs], linked)
+        return Operand(function.result, result.values)
     if not function.checked:
         check(cx.unit, function)
     if function.in_library:
@@ -103,14 +108,15 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
     return _walk(cx, function, arguments)
 
 
-def check_calls(unit: Unit) -> None:
-    """Report calls of functions that have no body, and recursion."""
+def check_calls(unit: Unit, *, complete: bool) -> None:
+    """Report recursion, and in a `complete` program calls of functions that have no body."""
     finished: set[Function] = set()
 
     def visit(function: Function, callers: list[Function]) -> None:
         chain = [*callers, function]
-        for callee, location in function.calls:
-            if callee.body is None:
+        for declared, location in function.calls:
+            callee = declared.definition or declared
+            if callee.body is None and (complete or "static" in callee.linkage):
                 message = f"'{callee.name}' is declared but never defined"
                 unit.diagnostics.append(Diagnostic("error", location, message))
             elif callee in chain:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from clweave.hls.diagnostics import CompileError, Location
@@ -24,9 +24,15 @@ class Header(NamedTuple):
 
 
 class Headers:
-    """Reads each header once. `digests` has every path tried: its SHA-256, or None if absent."""
+    """Reads each header once. `digests` has every path tried: its SHA-256, or None if absent.
 
-    def __init__(self, include_dirs: Sequence[str], budget: Budget) -> None:
+    `embedded` gives headers that are no files, by name. They come before all folders.
+    """
+
+    def __init__(
+        self, include_dirs: Sequence[str], budget: Budget, embedded: Mapping[str, str | bytes]
+    ) -> None:
+        self._embedded = {os.path.normpath(name): text for name, text in embedded.items()}
         self.digests: dict[str, str | None] = {}
         self._include_dirs = include_dirs
         self._budget = budget
@@ -34,6 +40,9 @@ class Headers:
 
     def find(self, name: str, beside: str | None, location: Location) -> Header:
         """Look next to the file `beside`, if given, then in the -I folders, then in this one."""
+        for path in os.path.join(os.path.dirname(beside or ""), name), name:
+            if (path := os.path.normpath(path)) in self._embedded:
+                return Header(path, path, tokenize(self._embedded[path], path, self._budget))
         folders = [*self._include_dirs, ""]
         if beside is not None:
             folders.insert(0, os.path.dirname(beside))

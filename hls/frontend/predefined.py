@@ -15,6 +15,7 @@ EXTENSIONS = (
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cles_khr_int64",
 )
 
 _KERNEL_EXEC = (
@@ -32,6 +33,7 @@ _LANGUAGE = {
     "CL_VERSION_2_0": "200",
     "CL_VERSION_3_0": "300",
     "__ENDIAN_LITTLE__": "1",
+    "__EMBEDDED_PROFILE__": "1",
     "__kernel_exec(X, typen)": _KERNEL_EXEC,
     "kernel_exec(X, typen)": _KERNEL_EXEC,
     "__builtin_expect(value, expected)": "((long)(value))",

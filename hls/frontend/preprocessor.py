@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -43,9 +43,14 @@ class Preprocessed(NamedTuple):
     files: dict[str, str | None]
 
 
-def preprocess(source: str | bytes, filename: str, options: BuildOptions) -> Preprocessed:
+def preprocess(
+    source: str | bytes,
+    filename: str,
+    options: BuildOptions,
+    headers: Mapping[str, str | bytes] | None = None,
+) -> Preprocessed:
     """Preprocess one program, or raise CompileError. Digraphs come out in their usual spelling."""
-    return _Preprocessor(options).run(source, filename)
+    return _Preprocessor(options, headers or {}).run(source, filename)
 
 
 @dataclass
@@ -96,12 +101,12 @@ class _File:
 
 
 class _Preprocessor:
-    def __init__(self, options: BuildOptions) -> None:
+    def __init__(self, options: BuildOptions, headers: Mapping[str, str | bytes]) -> None:
         self._options = options
         self._budget = Budget()
         self._expander = Expander(predefined_macros(options), self._budget)
         self._macros = self._expander.macros
-        self._headers = Headers(options.include_dirs, self._budget)
+        self._headers = Headers(options.include_dirs, self._budget, headers)
         self._files: list[_File] = []
         self._included_once: set[str] = set()
         self._pushed_macros: dict[str, list[Macro | str | None]] = {}

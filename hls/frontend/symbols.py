@@ -56,7 +56,11 @@ class Parameter(NamedTuple):
 
 @dataclass(eq=False)
 class Function:
-    """`body` and `scope`, which holds the names that the body sees, come with the definition."""
+    """`body` and `scope`, which holds the names that the body sees, come with the definition.
+
+    If that is in another source of a linked program, it is `definition`. `linkage` has the
+    words such as `static` and `inline` of all declarations.
+    """
 
     name: str
     result: CType
@@ -69,6 +73,8 @@ class Function:
     scope: Scope | None = None
     checked: bool = False
     calls: list[tuple[Function, Location]] = field(default_factory=list)
+    linkage: set[str] = field(default_factory=set)
+    definition: Function | None = None
 
     @property
     def signature(self) -> tuple[CType, ...]:

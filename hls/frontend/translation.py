@@ -5,18 +5,19 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from pycparser import c_ast
 
-from clweave.hls.diagnostics import CompileError, Diagnostic, Location
-from clweave.hls.frontend import declarations, functions, kernels
+from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
+from clweave.hls.frontend import declarations, functions, kernels, linking
 from clweave.hls.frontend.builtins import library
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.parser import parse
 from clweave.hls.frontend.prelude import prelude, type_names
 from clweave.hls.frontend.preprocessor import preprocess
-from clweave.hls.frontend.symbols import Function, Node, Scope
+from clweave.hls.frontend.symbols import Function, Node, Scope, Variable
+from clweave.hls.frontend.tokens import Token
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.relaxed_math import relax_math
@@ -30,11 +31,15 @@ _MOST_ERRORS = 20
 
 @dataclass(frozen=True)
 class Translation:
-    """`files` maps each path that an #include tried to its SHA-256, or None if it was absent."""
+    """`files` maps each path that an #include tried to its SHA-256, or None if it was absent.
+
+    `tokens` are the preprocessed source.
+    """
 
     kernels: dict[str, Kernel]
     warnings: tuple[Diagnostic, ...]
-    files: Mapping[str, str | None]
+    files: Mapping[str, str | None] = field(default_factory=dict)
+    tokens: Sequence[Token] = ()
 
 
 def translate(
@@ -43,22 +48,53 @@ def translate(
     """Compile OpenCL C to the IR. A `CompileError` holds all the errors that one run can find."""
     options = options or BuildOptions()
     preprocessed = preprocess(source, filename, options)
-    unit = Unit(options, list(preprocessed.warnings))
+    module = linking.Module(preprocessed.tokens, options.standard)
+    linked = link([module], options, preprocessed.warnings)
+    return replace(linked, files=preprocessed.files, tokens=preprocessed.tokens)
+
+
+def link(
+    modules: Sequence[linking.Module],
+    options: BuildOptions,
+    warnings: Sequence[Diagnostic] = (),
+    *,
+    complete: bool = True,
+) -> Translation:
+    """Compile preprocessed sources as one program. One that is not `complete` is only checked."""
+    unit = Unit(options, list(warnings))
     unit.library = library.open_scope(unit)
-    scope = Scope(prelude(options.standard))
-    with _deep_recursion(Location(filename, 1, 1)):
-        nodes, diagnostics = parse(preprocessed.tokens, type_names(scope), options.standard)
-        unit.diagnostics += diagnostics
+    first = next((each.tokens[0].location for each in modules if each.tokens), NOWHERE)
+    with _deep_recursion(Location(first.file, 1, 1)):
+        signatures = _check_all(unit, modules)
+        functions.check_calls(unit, complete=complete)
         _stop_on_errors(unit)
-        signatures = _check(Context(unit, scope), nodes)
-        _stop_on_errors(unit)
+        if not complete:
+            # Lowering withdraws some warnings, so those of the check wait for the link.
+            return Translation({}, options.filter_warnings(warnings))
         lowered = {f.name: kernels.lower(unit, f, kernel) for f, kernel in signatures.items()}
     if options.unsafe_math_optimizations:
         lowered = {name: reorder_sums(kernel) for name, kernel in lowered.items()}
     lowered = {name: relax_math(kernel, options) for name, kernel in lowered.items()}
     standing = [each for each in unit.diagnostics if each not in unit.withdrawn]
-    warnings = options.filter_warnings(_in_order(standing))
-    return Translation(lowered, warnings, preprocessed.files)
+    return Translation(lowered, options.filter_warnings(_in_order(standing)))
+
+
+def _check_all(unit: Unit, modules: Sequence[linking.Module]) -> dict[Function, Kernel]:
+    options, sources = unit.options, []
+    signatures: dict[Function, Kernel] = {}
+    for tokens, standard in modules:
+        unit.options, unit.functions = replace(options, standard=standard), []
+        scope = Scope(prelude(standard))
+        nodes, diagnostics = parse(tokens, type_names(scope), standard)
+        unit.diagnostics += diagnostics
+        _stop_on_errors(unit)
+        signatures |= _check(Context(unit, scope), nodes)
+        variables = [each for each in scope.names.values() if isinstance(each, Variable)]
+        sources.append(linking.Names(unit.functions, variables))
+    unit.options, unit.functions = options, [f for names in sources for f in names.functions]
+    if len(sources) > 1:
+        unit.diagnostics += linking.resolve(sources)
+    return signatures
 
 
 def _check(cx: Context, nodes: Sequence[Node]) -> dict[Function, Kernel]:
@@ -69,7 +105,6 @@ def _check(cx: Context, nodes: Sequence[Node]) -> dict[Function, Kernel]:
                 declarations.declare(cx, node)
             elif (function := functions.define(cx, node)).is_kernel:
                 signatures[function] = kernels.describe(cx, function)
-    functions.check_calls(cx.unit)
     return signatures
 
 
