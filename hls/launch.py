@@ -84,10 +84,14 @@ class Launch:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`cycles` is the hardware's own count. There is a `profile` if it was built for one."""
+    """`cycles` is the hardware's own count. There is a `profile` if it was built for one.
+
+    `clock_mhz` is a board's real clock, which may be slower than the one that was scheduled for.
+    """
 
     cycles: int | None = None
     profile: Profile | None = None
+    clock_mhz: float | None = None
 
 
 def name_work_item(ids: Sequence[int]) -> str:
