@@ -130,6 +130,8 @@ def predefined_macros(options: BuildOptions) -> dict[str, str]:
         macros["__FINITE_MATH_ONLY__"] = "1"
     if options.single_precision_constant:
         macros |= _DOUBLE_LIMITS
+    if any(name == "NDEBUG" for name, _ in options.defines):
+        macros["assert(...)"] = "((void)0)"
     if options.standard >= 200:
         macros |= {"ATOMIC_VAR_INIT(value)": "(value)", "ATOMIC_FLAG_INIT": "0"}
     if options.standard >= 300:

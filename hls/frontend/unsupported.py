@@ -12,7 +12,6 @@ _FEATURES = {
     "pipes and channels are not supported": (
         r"pipe|reserve_id_t|\w*(read|write)_(pipe|channel)\w*|get_pipe_\w+|is_valid_reserve_id"
     ),
-    "printing from a kernel is not supported; write the values to a global buffer": "printf",
     "enqueuing kernels from a kernel is not supported": (
         r"queue_t|clk_event_t|ndrange_(t|[123]D)|enqueue_(kernel|marker)|get_default_queue"
     ),
