@@ -60,9 +60,9 @@ class Link(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What a rebuild gave. `area` is the change."""
+    """What a rebuild gave. `ii` is None if the loop was unrolled, and `area` is the change."""
 
-    ii: int
+    ii: int | None
     area: Area
 
 

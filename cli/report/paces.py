@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 
-from clweave.cli.report.advice import Adviser, is_far
+from clweave.cli.report.advice import Adviser
 from clweave.cli.report.listings import Listings
 from clweave.cli.report.model import Link, Obstacle, Pace
+from clweave.cli.report.rewrites import is_far
 from clweave.cli.report.trials import Trials
 from clweave.cli.report.words import counted, does_work, operation_name
 from clweave.hls.analysis.overlap import accesses
@@ -25,6 +27,8 @@ from clweave.hls.network.model import Design, LoopUnit
 from clweave.hls.network.ram import plan_ram
 from clweave.hls.network.recurrences import Recurrence, holdups
 from clweave.hls.options import BuildOptions
+
+_MOST_LINKS = 12
 
 
 def explain_paces(
@@ -70,7 +74,7 @@ def _obstacle(listings: Listings, loop: LoopUnit | None, limit: Limit) -> Obstac
         limit.reason if limit.reason.startswith("-") else limit.reason[0].upper() + limit.reason[1:]
     )
     if loop and limit.recurrence:
-        chain = tuple(_links(listings, loop, limit.recurrence))
+        chain = _shortened(list(_links(listings, loop, limit.recurrence)))
         places = tuple(sorted({link.place for link in chain if link.place}))
         return Obstacle(limit.cycles, f"{reason}.", places, chain)
     return Obstacle(limit.cycles, f"{reason}.", listings.places(limit.accesses), ())
@@ -91,6 +95,18 @@ def _links(listings: Listings, loop: LoopUnit, recurrence: Recurrence) -> Iterat
             yield Link(f"wait for {operation_name(other)}", cycles, listings.place(other.location))
     if (rest := recurrence.edge.recurrence - spent) > 0:
         yield Link("registers", rest, None)
+
+
+def _shortened(chain: Sequence[Link]) -> tuple[Link, ...]:
+    """A long chain has one link for each stretch of it on one line."""
+    if len(chain) <= _MOST_LINKS:
+        return tuple(chain)
+    links = []
+    for place, stretch in itertools.groupby(chain, lambda link: link.place):
+        first, *others = each = list(stretch)
+        what = f"{len(each)} operations" if others else first.what
+        links.append(Link(what, sum(link.cycles for link in each), place))
+    return tuple(links)
 
 
 def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> Iterator[str]:

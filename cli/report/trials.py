@@ -43,15 +43,14 @@ class Trials:
             self._built[change] = self._build(change)
         if (network := self._built.get(change)) is None:
             return None
+        interval: int | None
         if loop is None:
             interval = kernel_limits(network.design, change.options.ii)[0].cycles
         else:
             before, after = (_copies(each, loop) for each in (self._network, network))
             if len(after) == len(before):
                 after = [after[before.index(loop)]]
-            if not after:
-                return None
-            interval = max(loop_interval(network.design, each) for each in after)
+            interval = max((loop_interval(network.design, each) for each in after), default=None)
         old, new = (astuple(each.manifest.area) for each in (self._network, network))
         return Outcome(interval, Area(*(b - a for a, b in zip(old, new, strict=True))))
 

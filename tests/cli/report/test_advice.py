@@ -71,6 +71,7 @@ TRIED = {
     "-cl-single-precision-constant": (FILTER, "", FILTER.replace("0.9", "0.9f"), ""),
     "#pragma ivdep": (SCATTER, "", before_loop(SCATTER, "ivdep"), ""),
     "#pragma ii 1": (before_loop(ITEM_SUM, "ii 4"), "", before_loop(ITEM_SUM, "ii 1"), ""),
+    "--lean": (ITEM_SUM, "--lean", ITEM_SUM, ""),
     "--ii=1": (ITEM_SUM, "--ii=3", ITEM_SUM, "--ii=1"),
     "--may-alias": (copy := f"\n{LOOP} a[i] = c[i];", "--may-alias", copy, ""),
     "register": (TABLE, "", TABLE.replace("t[8]", "__attribute__((register)) t[8]"), ""),
@@ -211,6 +212,7 @@ def test_the_loop_that_gathers_partial_sums_is_not_held_against_the_kernel(tmp_p
         (CHASE, ["load b"]),
         (TABLE, ["load t", "wait for load b", "store t"]),
         (NEST, ["float add"]),
+        (SUM.replace("s += a[i] * c[i]", "s = s" + " + a[i]" * 20), ["20 operations"]),
     ],
 )
 def test_a_recurrence_is_shown_step_by_step(pace_of, body, steps):

@@ -43,6 +43,7 @@ def test_the_same_input_gives_the_same_page(clweave, file):
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[a[i]];", "--ii=5 --may-alias"),
         ("for (int i = get_local_id(0); i < *a; i++) barrier(CLK_GLOBAL_MEM_FENCE);", ""),
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[i] * i;", "--board=icebreaker"),
+        ("int x = *a; for (int i = 0; i < 9; i++) x = a[x]; *a = x;", "--lean"),
     ],
 )
 def test_unusual_kernels_get_a_page(clweave, body, options):
