@@ -48,25 +48,43 @@ def launch_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Me
     arguments = {
         argument_name(manifest, i): flow(8 * slot.size) for i, slot in enumerate(manifest.arguments)
     }
-    return arguments | {"work_dim": flow(32)} | {name: flow(32).array(3) for name in GEOMETRY}
+    sizes = {"work_dim": flow(32)} | {name: flow(32).array(3) for name in GEOMETRY}
+    return arguments | sizes | _register_members(manifest, "w", flow)
+
+
+def status_members(manifest: Manifest, flow: wiring.Flow) -> dict[str, wiring.Member]:
+    loops = sum(site.kind == "loop" for site in manifest.sites)
+    return {"activity": flow(2 * loops)} | _register_members(manifest, "r", flow)
+
+
+def _register_members(
+    manifest: Manifest, access: str, flow: wiring.Flow
+) -> dict[str, wiring.Member]:
+    return {r.name: flow(8 * r.size) for r in manifest.datapath_registers if r.access == access}
 
 
 def datapath_signature(manifest: Manifest) -> wiring.Signature:
     """The members of a datapath.
 
     1. The inputs are the arguments (see `argument_ports`; a local pointer's is its size),
-       `work_dim`, and three each of `global_size`, `local_size`, `num_groups` and `global_offset`.
-       They are constant while the kernel runs, and from at least two cycles before.
+       `work_dim`, and three each of `global_size`, `local_size`, `num_groups` and `global_offset`,
+       and those of the manifest's `datapath_registers` that are written. They are constant while
+       the kernel runs, and from at least two cycles before.
     2. The `sync` domain is in reset whenever the kernel is not running, for at least two cycles
        between launches. The kernel starts when the reset is released.
     3. `finished` rises once every write is acknowledged, and stays high. The shell then waits
        for reads that are still in flight, so `rready` must not stay low.
-    4. `fault` is 0, or 1 + an index into the manifest's `faults`. It is valid with `finished`.
-       The shell itself watches for AXI error responses.
+    4. `fault` is 0, or 1 + an index into the manifest's `faults`. After a fault, or once `abort`
+       is high, the datapath makes no more accesses and writes what it holds. The shell itself
+       watches for AXI error responses.
+    5. `activity` has two bits for each loop among the manifest's `sites`: an iteration starts,
+       and a thread leaves. The registers that are read keep their values through the reset.
     """
     return wiring.Signature(
         launch_members(manifest, In)
-        | {"axi": Out(Axi4(manifest.ports.memory_data)), "finished": Out(1), "fault": Out(16)}
+        | status_members(manifest, Out)
+        | {"axi": Out(Axi4(manifest.ports.memory_data)), "finished": Out(1)}
+        | {"abort": In(1), "fault": Out(16)}
     )
 
 
@@ -75,6 +93,7 @@ class Control(wiring.Component):
 
     `idle` is a register that is high for at least two cycles between launches. A launch ends in
     the first cycle in which `finished` is high and `idle` is not, and records `fault`.
+    `abort` is high from a write to its register until the launch ends.
 
     Arguments and sizes cannot be read back, so synthesis drops each bit that the kernel ignores.
     """
@@ -84,10 +103,12 @@ class Control(wiring.Component):
         self._word_bits = (manifest.registers[-1].offset + manifest.registers[-1].size).bit_length()
         super().__init__(
             launch_members(manifest, Out)
+            | status_members(manifest, In)
             | {
                 "bus": In(Axi4Lite(manifest.ports.control_address)),
                 "interrupt": Out(1),
                 "idle": Out(1, init=1),
+                "abort": Out(1),
                 "finished": In(1),
                 "fault": In(16),
             }
@@ -139,6 +160,8 @@ class Control(wiring.Component):
             m.d.sync += enable.eq(bus.wdata[:2])
         with m.If(writes("interrupt_status")):
             m.d.sync += status.eq(status ^ bus.wdata[:2])
+        with m.If(writes("abort") & bus.wdata[0]):
+            m.d.sync += [self.abort.eq(start), auto_restart.eq(0)]
         m.d.sync += [self.interrupt.eq(global_enable & status.any()), rested.eq(self.idle)]
 
         with m.If(~self.idle):
@@ -146,6 +169,7 @@ class Control(wiring.Component):
             with m.If(self.finished):
                 m.d.sync += [self.idle.eq(1), start.eq(auto_restart), done.eq(1)]
                 m.d.sync += [status.eq(status | enable), fault.eq(self.fault)]
+                m.d.sync += self.abort.eq(0)
         with m.Elif(start & rested):
             m.d.sync += [self.idle.eq(0), cycles.eq(0)]
 
@@ -157,7 +181,8 @@ class Control(wiring.Component):
                 with m.If(lanes[lane] & (write_word == index)):
                     m.d.sync += value.word_select(byte, 8).eq(bus.wdata.word_select(lane, 8))
         with m.If(writing):
-            refused = ~write_mapped | start & (write_word > word("interrupt_status"))
+            parameter = (write_word > word("interrupt_status")) & (write_word != word("abort"))
+            refused = ~write_mapped | start & parameter
             m.d.sync += bus.bresp.eq(Mux(refused, SLVERR, OKAY))
 
         readable = {
@@ -166,9 +191,16 @@ class Control(wiring.Component):
             "interrupt_enable": enable,
             "interrupt_status": status,
             "cycles": cycles,
+            "abort": self.abort,
             "fault": fault,
             "build_id": Const(int(manifest.build_id, 16), 64),
         }
+        readable |= {name: getattr(self, name) for name in _register_members(manifest, "r", In)}
+        if len(self.activity):
+            readable["activity"] = seen = Signal.like(self.activity, name="seen")
+            for index, low in enumerate(range(0, len(seen), 32), word("activity")):
+                bits, read = slice(low, low + 32), reading & read_mapped & (read_word == index)
+                m.d.sync += seen[bits].eq(Mux(read, 0, seen[bits]) | self.activity[bits])
         answer = Const(0, 32)
         for name, value in readable.items():
             for index, low in enumerate(range(0, len(value), 32), word(name)):
@@ -194,5 +226,9 @@ class Control(wiring.Component):
                 (manifest.register(f"{name}_{axis}").offset, getattr(self, name)[i])
                 for name in GEOMETRY
                 for i, axis in enumerate(AXES)
+            ),
+            *(
+                (manifest.register(name).offset, getattr(self, name))
+                for name in _register_members(manifest, "w", In)
             ),
         ]

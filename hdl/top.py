@@ -8,9 +8,13 @@ from amaranth.hdl import ClockDomain, DomainRenamer, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from clweave.hdl.control import Axi4Lite, Control, launch_members
+from clweave.hdl.control import Axi4Lite, Control, launch_members, status_members
+from clweave.hdl.debug.bursts import OpenBursts
 from clweave.hdl.memory.axi import Axi4
-from clweave.hls.manifest import BUS_ERROR, GEOMETRY, Manifest
+from clweave.hls.manifest import ABORTED, BUS_ERROR, GEOMETRY, Manifest
+
+# A halted datapath that has left the bus alone for this many cycles has nothing more to write.
+_PATIENCE = 1024
 
 
 class Top(wiring.Component):
@@ -50,23 +54,27 @@ class Top(wiring.Component):
             source, sink = getattr(control, name), getattr(datapath, name)
             pairs = zip(source, sink, strict=True) if name in GEOMETRY else [(source, sink)]
             m.d.comb += [port.eq(value) for value, port in pairs]
+        for name in status_members(self._manifest, Out):
+            m.d.comb += getattr(control, name).eq(getattr(datapath, name))
 
         wiring.connect(m, wiring.flipped(axi), datapath.axi)
         # The reset takes a cycle to act, in which a read-ahead could still be offered.
         m.d.comb += axi.arvalid.eq(datapath.axi.arvalid & ~control.idle)
+        m.submodules.bursts = bursts = OpenBursts(axi)
 
-        # An answer that outlived its launch would be taken for one of the next.
-        reads = Signal(10)
-        asked, answered = axi.arvalid & axi.arready, axi.rvalid & axi.rready & axi.rlast
-        with m.If(asked != answered):
-            m.d.sync += reads.eq(reads + Mux(asked, 1, -1))
-
-        bus_error = Signal()
+        bus_error, stopping = Signal(), Signal()
         failed = axi.rvalid & axi.rresp[1] | axi.bvalid & axi.bresp[1]
         m.d.sync += bus_error.eq(bus_error | failed)
+        m.d.sync += stopping.eq(bus_error | control.abort | datapath.fault.any())
 
+        # A memory unit whose answers nobody takes any more never says that it has finished.
+        quiet = Signal(range(_PATIENCE + 1))
+        m.d.sync += quiet.eq(Mux(stopping & bursts.quiet, quiet + 1, 0))
+        outside = Mux(bus_error, BUS_ERROR, Mux(stopping, ABORTED, 0))
         m.d.comb += [
-            control.finished.eq(datapath.finished & (reads == 0) & ~axi.arvalid),
-            control.fault.eq(Mux(bus_error, BUS_ERROR, datapath.fault)),
+            datapath.abort.eq(stopping),
+            # An answer that outlived its launch would be taken for one of the next.
+            control.finished.eq(datapath.finished & ~bursts.reading | quiet[-1]),
+            control.fault.eq(Mux(datapath.fault.any(), datapath.fault, outside)),
         ]
         return m

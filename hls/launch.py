@@ -19,6 +19,8 @@ Sizes = tuple[int, int, int]
 Memory = Mapping[int, NDArray[np.uint8]]
 
 BARRIER_DIVERGENCE = "only some work-items of a work-group reached this barrier"
+DEADLOCK = "deadlock: this loop waits for a change in memory that no running work-item will make"
+ENDLESS_LOOP = "this loop will never finish: nothing that its condition depends on can change"
 
 
 @dataclass(frozen=True)

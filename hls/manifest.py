@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -14,6 +15,8 @@ from typing import Any
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import POINTER_ALIGNMENT
+from clweave.hls.printing import Format
+from clweave.hls.profile import Site
 from clweave.hls.target import ADDRESS_BITS, Target
 
 FORMAT_VERSION = 1
@@ -24,8 +27,8 @@ ARGUMENTS_OFFSET = 0x10
 GEOMETRY = ("global_size", "local_size", "num_groups", "global_offset")
 AXES = "xyz"
 
-# The fault record's value after an AXI error response. Other values are 1 + a site's index.
-BUS_ERROR = 0xFFFF
+# The fault record after an AXI error response, and after an abort. Else it is 1 + a site's index.
+BUS_ERROR, ABORTED = 0xFFFF, 0xFFFE
 
 # Verilator refuses a top module with the name of one of its ports, or of one of its own scopes.
 _UNFIT_MODULE = re.compile(r"ap_clk|ap_rst_n|interrupt|s_axi_control_.*|m_axi_gmem_.*|std|TOP")
@@ -112,10 +115,21 @@ class Area:
 
 @dataclass(frozen=True)
 class FaultSite:
+    """Unless `axes` is None, the fault record has that many of the work-item's global ids; in the
+    other dimensions, the first work-item is meant.
+
+    For an access outside `buffer` it has the offset too, and `message` is a verb. Unless it is an
+    argument, the buffer has `size` bytes and the declared `shape`.
+    """
+
     file: str
     line: int
     column: int
     message: str
+    axes: int | None = None
+    buffer: str | None = None
+    size: int | None = None
+    shape: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,6 +157,8 @@ class Manifest:
     loops: tuple[LoopSummary, ...]
     area: Area
     faults: tuple[FaultSite, ...]
+    sites: tuple[Site, ...] = ()
+    formats: tuple[Format, ...] = ()
 
     @classmethod
     def create(
@@ -160,11 +176,14 @@ class Manifest:
         build_id: str | int,
         lanes: int = 1,
         compute_units: int = 1,
+        sites: Sequence[Site] = (),
+        formats: Sequence[Format] = (),
+        extra_registers: Sequence[tuple[str, int, str]] = (),
     ) -> Manifest:
         """Lay out the registers. `build_id` is whatever tells builds apart; a hash is kept."""
-        assert len(faults) < BUS_ERROR
+        assert len(faults) < ABORTED
         arguments, end = _lay_out_arguments(kernel, written, local_capacities)
-        registers = _lay_out_registers(end)
+        registers = _lay_out_registers(end, sum(s.kind == "loop" for s in sites), extra_registers)
         last = registers[-1]
 
         def portable(file: str) -> str:
@@ -195,10 +214,18 @@ class Manifest:
             loops=tuple(replace(loop, file=portable(loop.file)) for loop in loops),
             area=area,
             faults=tuple(replace(site, file=portable(site.file)) for site in faults),
+            sites=tuple(replace(site, file=portable(site.file)) for site in sites),
+            formats=tuple(formats),
         )
 
     def register(self, name: str) -> Register:
         return {register.name: register for register in self.registers}[name]
+
+    @property
+    def datapath_registers(self) -> tuple[Register, ...]:
+        """Those that only some kernels have, each of which is a port of the datapath."""
+        common = {register.name for register in _lay_out_registers(0, 1, ())}
+        return tuple(register for register in self.registers if register.name not in common)
 
     def to_json(self) -> str:
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -231,7 +258,15 @@ class Manifest:
             "reqd_work_group_size": required and tuple(required),
             "loops": tuple(LoopSummary(**loop) for loop in fields["loops"]),
             "area": Area(**fields["area"]),
-            "faults": tuple(FaultSite(**site) for site in fields["faults"]),
+            "faults": tuple(
+                FaultSite(**site | {"shape": tuple(site.get("shape", ()))})
+                for site in fields["faults"]
+            ),
+            "sites": tuple(Site(**site) for site in fields.get("sites", ())),
+            "formats": tuple(
+                Format(each["text"], tuple(each["widths"]), tuple(each["strings"]))
+                for each in fields.get("formats", ())
+            ),
         }
         return cls(**fields | nested)
 
@@ -262,15 +297,22 @@ def _lay_out_arguments(
     return tuple(slots), offset
 
 
-def _lay_out_registers(offset: int) -> tuple[Register, ...]:
+def _lay_out_registers(
+    offset: int, loops: int, extra: Sequence[tuple[str, int, str]]
+) -> tuple[Register, ...]:
     fixed = ("control", "global_interrupt_enable", "interrupt_enable", "interrupt_status")
     registers = [Register(name, WORD_BYTES * i, WORD_BYTES, "rw") for i, name in enumerate(fixed)]
     following = [
         ("work_dim", 4, "w"),
         *((f"{name}_{axis}", 4, "w") for name in GEOMETRY for axis in AXES),
+        # All that a launch writes stands together, as XRT wants of a kernel's arguments.
+        *(each for each in extra if each[2] == "w"),
         ("cycles", 8, "r"),
         ("fault", 4, "r"),
         ("build_id", 8, "r"),
+        ("abort", 4, "rw"),
+        *[("activity", WORD_BYTES * math.ceil(2 * loops / 32), "r")] * (loops > 0),
+        *(each for each in extra if each[2] != "w"),
     ]
     for name, size, access in following:
         registers.append(Register(name, offset, size, access))

@@ -18,6 +18,7 @@ from clweave.hls.network.copies import plan_copies
 from clweave.hls.network.model import Network
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
+from clweave.hls.passes.bounds import check_bounds
 from clweave.hls.passes.copies import address_copies
 from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
@@ -35,6 +36,7 @@ from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
+from clweave.hls.passes.reporters import name_reporters
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.shared_loads import share_loads
 from clweave.hls.passes.shared_operators import share_operators
@@ -58,7 +60,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     # Passes may remove what the limit was derived from.
     kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
     alias: dict[str, Any] = {"may_alias": options.may_alias}
-    interval, lean = options.ii or 1, options.target.lean
+    interval, lean, checked = options.ii or 1, options.target.lean, options.checked
 
     def run(*passes: Pass) -> None:
         nonlocal kernel
@@ -74,7 +76,8 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
             if _progress(kernel) == before:
                 return
 
-    run(drop_traps, fold_settled_values)
+    run(partial(drop_traps, checked=checked), *[check_bounds] * checked, fold_settled_values)
+    run(partial(name_reporters, checked=checked))
     unroll = partial(unroll_loops, interval=interval, lean=lean)
     repeat(make_circular_buffers, promote_private_arrays, unroll)
     warnings = unmet_requests(kernel) + unmet_register_requests(kernel)

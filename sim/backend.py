@@ -21,7 +21,7 @@ class Stuck(Exception):
 
 
 class Backend(Protocol):
-    """One kernel's hardware, out of reset. After any exception it can only be closed."""
+    """One kernel's hardware, out of reset. After a `DeviceError` it can only be closed."""
 
     def write_register(self, offset: int, value: int) -> None: ...
 
@@ -34,7 +34,10 @@ class Backend(Protocol):
         """
 
     def detach(self) -> None:
-        """Bring the attached arrays that are writeable up to date, and let go of them."""
+        """Bring the attached arrays that are writeable up to date, and let go of them.
+
+        A simulated memory then raises `StrayAccess` for the first access that it refused.
+        """
 
     def wait(self, seconds: float) -> bool:
         """Whether the interrupt came within about that time."""

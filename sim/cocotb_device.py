@@ -195,10 +195,13 @@ class CocotbBackend:
         return {}
 
     def detach(self) -> None:
-        for base, array in self._call("detach").items():
+        memory, stray = self._call("detach")
+        for base, array in memory.items():
             if self._attached[base].flags.writeable:
                 self._attached[base][:] = array
         self._attached = {}
+        if stray:
+            raise stray
 
     def wait(self, seconds: float) -> bool:
         return bool(self._call("wait", seconds))

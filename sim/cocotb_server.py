@@ -30,28 +30,16 @@ _POLLING_CYCLES = 16
 
 
 class _Target:
-    """What the AXI slave reads and writes. The model swallows errors, so the first is kept."""
+    """What the AXI slave reads and writes. The model answers an exception with SLVERR."""
 
     def __init__(self, memory: Memory) -> None:
-        self.memory = memory
-        self.stray: StrayAccess | None = None
-        self._space = AddressSpace(memory)
+        self.memory, self.space = memory, AddressSpace(memory)
 
     async def read(self, address: int, size: int) -> bytes:
-        with self._noting_strays():
-            return self._space.read(address, size)
+        return self.space.read(address, size)
 
     async def write(self, address: int, data: bytes) -> None:
-        with self._noting_strays():
-            self._space.write(address, data)
-
-    @contextlib.contextmanager
-    def _noting_strays(self) -> Iterator[None]:
-        try:
-            yield
-        except StrayAccess as access:
-            self.stray = self.stray or access
-            raise
+        self.space.write(address, data)
 
 
 class _Server:
@@ -88,17 +76,15 @@ class _Server:
             memory[base].flags.writeable = False
         self._target = self._slave.read_if.target = self._slave.write_if.target = _Target(memory)
 
-    async def detach(self) -> Memory:
-        memory = self._target.memory
+    async def detach(self) -> tuple[Memory, StrayAccess | None]:
+        target = self._target
         await self.attach({}, [])
-        return memory
+        return target.memory, target.space.stray
 
     async def wait(self, seconds: float) -> bool:
         end = time.monotonic() + seconds
         while not (done := self._dut.interrupt.value == 1) and time.monotonic() < end:
             await Timer(_POLLING_CYCLES * _PERIOD_NS, "ns")
-        if self._target.stray:
-            raise self._target.stray
         return bool(done)
 
 
@@ -115,5 +101,5 @@ async def serve(dut: Any) -> None:
                 method, arguments = host.recv()
                 try:
                     host.send(await getattr(server, method)(*arguments))
-                except (StrayAccess, ProtocolError) as error:
+                except ProtocolError as error:
                     host.send(error)

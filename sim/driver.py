@@ -2,152 +2,208 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from clweave.hls.diagnostics import Location
-from clweave.hls.launch import Geometry, KernelFault, Launch, Memory, Outcome, Unfinished, why_ended
-from clweave.hls.manifest import AXES, BUS_ERROR, GEOMETRY, WORD_BYTES, Manifest, Status
+from clweave.hls.launch import KernelFault, Launch, Outcome, Unfinished, why_ended
+from clweave.hls.manifest import ABORTED, AXES, BUS_ERROR, GEOMETRY, Manifest, Status
+from clweave.hls.profile import Count, Profile
 from clweave.sim.backend import Backend, StrayAccess, Stuck
 from clweave.sim.errors import DeviceError
+from clweave.sim.faults import Activity, find_running_loop, recorded_fault, stray_fault
+from clweave.sim.printed import PRINTF_BYTES, deliver, place_log, printf_capacity
+from clweave.sim.registers import Registers
 
 _WAIT_SECONDS = 0.02
+# How long a kernel is watched before it is aborted, to see where it runs.
+_WATCH_SECONDS = 0.1
+# The slowest simulators need some of this for the cycles that an abort takes.
+_ABORT_SECONDS = 60
 _DONE_INTERRUPT = 1
 
 
-def run_launch(backend: Backend, manifest: Manifest, launch: Launch) -> Outcome:
-    """`clweave.sim.devices` says what this raises."""
-    geometry, values, memory = launch.geometry, launch.values, launch.memory
-    _check_launch(manifest, values, memory)
-
-    def read(name: str) -> int:
-        register = manifest.register(name)
-        return sum(
-            backend.read_register(register.offset + byte) << 8 * byte
-            for byte in range(0, register.size, WORD_BYTES)
-        )
-
-    def write(name: str, value: int) -> None:
-        backend.write_register(manifest.register(name).offset, value)
-
-    if (found := f"{read('build_id'):016x}") != manifest.build_id:
+def run_launch(
+    backend: Backend, manifest: Manifest, launch: Launch, printf_bytes: int = PRINTF_BYTES
+) -> Outcome:
+    """`clweave.sim.devices` says what this raises. After a `KernelFault` the hardware is idle."""
+    _check_launch(manifest, launch)
+    registers, memory = Registers(backend, manifest), _protect_inputs(manifest, launch)
+    if (found := f"{registers['build_id']:016x}") != manifest.build_id:
         raise DeviceError(
             f"the device holds build {found}, but the manifest of kernel '{manifest.kernel}' "
             f"is for build {manifest.build_id}"
         )
+    if not registers["control"] & Status.IDLE:
+        # A host that was killed has left its launch running.
+        _abort(backend, manifest, registers)
+    if manifest.formats:
+        log_address, log = place_log(manifest, memory, printf_capacity(printf_bytes))
+        memory[log_address] = log
     moved = backend.attach(memory)
-    for offset, word in _parameter_words(manifest, geometry, _relocate(manifest, launch, moved)):
-        backend.write_register(offset, word)
-    write("global_interrupt_enable", 1)
-    write("interrupt_enable", _DONE_INTERRUPT)
+    _write_parameters(registers, manifest, launch, moved)
+    if manifest.formats:
+        registers["printf_address"] = moved.get(log_address, log_address)
+        registers["printf_capacity"] = log.size
 
+    _clear_interrupt(registers)
+    registers["control"] = Status.START
+    ending = _await_end(backend, manifest, launch, registers)
+    stray = None
     try:
-        write("control", Status.START)
-        _await_interrupt(backend, manifest, launch)
+        backend.detach()
     except StrayAccess as access:
-        raise KernelFault(_describe(access, manifest, values, memory), _place(manifest)) from None
-    except Stuck:
-        raise KernelFault(
-            f"kernel '{manifest.kernel}' will never finish: its hardware keeps returning to the "
-            "same state, in an endless loop or a deadlock",
-            _place(manifest),
-        ) from None
-    backend.detach()
-
-    if not read("control") & Status.DONE:
+        stray = access
+    if not registers["control"] & Status.DONE:
         raise DeviceError(f"kernel '{manifest.kernel}' raised its interrupt without being done")
-    write("interrupt_status", _DONE_INTERRUPT)
-    if fault := read("fault"):
-        raise _recorded_fault(manifest, fault)
-    return Outcome(read("cycles"))
+    _clear_interrupt(registers)
+
+    if manifest.formats:
+        deliver(manifest, launch, log, registers["printf_used"], registers["printf_lost"])
+    code = registers["fault"]
+    if stray and code in (0, BUS_ERROR):
+        raise stray_fault(manifest, launch, stray)
+    if code:
+        raise (
+            ending
+            if ending and code == ABORTED
+            else recorded_fault(manifest, launch, registers, code)
+        )
+    cycles = registers["cycles"]
+    return Outcome(cycles, _read_profile(manifest, registers, cycles))
 
 
-def _relocate(manifest: Manifest, launch: Launch, moved: Mapping[int, int]) -> list[bytes]:
-    values = list(launch.values)
-    for index, slot in enumerate(manifest.arguments):
-        for base, new_base in moved.items() if slot.is_buffer else ():
-            if 0 <= (offset := launch.address(index) - base) < launch.memory[base].size:
-                values[index] = (new_base + offset).to_bytes(slot.size, "little")
-    return values
-
-
-def _check_launch(manifest: Manifest, values: Sequence[bytes], memory: Memory) -> None:
-    if len(values) != len(manifest.arguments):
+def _check_launch(manifest: Manifest, launch: Launch) -> None:
+    if len(launch.values) != len(manifest.arguments):
         raise ValueError(
             f"kernel '{manifest.kernel}' takes {len(manifest.arguments)} arguments, "
-            f"not {len(values)}"
+            f"not {len(launch.values)}"
         )
     limit = 1 << manifest.ports.memory_address
-    for slot, value in zip(manifest.arguments, values, strict=True):
+    for index, (slot, value) in enumerate(zip(manifest.arguments, launch.values, strict=True)):
         if len(value) != slot.size:
             raise ValueError(f"argument '{slot.name}' takes {slot.size} bytes, not {len(value)}")
-        address = int.from_bytes(value, "little")
+        address = launch.address(index)
         if slot.is_buffer and (address % manifest.pointer_alignment or address >= limit):
             raise ValueError(
                 f"argument '{slot.name}' must be a multiple of {manifest.pointer_alignment} "
                 f"below {limit:#x}, not {address:#x}"
             )
-    for base, array in memory.items():
+    for base, array in launch.memory.items():
         if array.dtype != np.uint8 or array.ndim != 1 or not array.flags.c_contiguous:
             raise ValueError(f"the buffer at {base:#x} is not a contiguous row of bytes")
 
 
-def _parameter_words(
-    manifest: Manifest, geometry: Geometry, values: Sequence[bytes]
-) -> Iterator[tuple[int, int]]:
-    for slot, value in zip(manifest.arguments, values, strict=True):
-        for byte in range(0, slot.size, WORD_BYTES):
-            yield slot.offset + byte, int.from_bytes(value[byte : byte + WORD_BYTES], "little")
-    yield manifest.register("work_dim").offset, geometry.work_dim
+def _base_of(launch: Launch, index: int) -> int | None:
+    """The address of the array that a buffer argument points into."""
+    address = launch.address(index)
+    return next((b for b, array in launch.memory.items() if 0 <= address - b < array.size), None)
+
+
+def _protect_inputs(manifest: Manifest, launch: Launch) -> dict[int, np.ndarray]:
+    """The launch's memory, where an array is writeable only if the kernel has a way to write it."""
+    slots = enumerate(manifest.arguments)
+    written = {_base_of(launch, i) for i, slot in slots if slot.is_buffer and slot.written}
+    memory = {base: array.view() for base, array in launch.memory.items()}
+    for base in memory.keys() - written:
+        memory[base].flags.writeable = False
+    return memory
+
+
+def _write_parameters(
+    registers: Registers, manifest: Manifest, launch: Launch, moved: Mapping[int, int]
+) -> None:
+    for index, (slot, value) in enumerate(zip(manifest.arguments, launch.values, strict=True)):
+        if slot.is_buffer and (base := _base_of(launch, index)) is not None and base in moved:
+            value = (launch.address(index) - base + moved[base]).to_bytes(slot.size, "little")
+        registers.write(slot.offset, value)
+        if f"extent_{index}" in registers:
+            registers[f"extent_{index}"] = launch.extent(index)
+    registers["work_dim"] = launch.geometry.work_dim
     for name in GEOMETRY:
-        for axis, size in zip(AXES, getattr(geometry, name), strict=True):
-            yield manifest.register(f"{name}_{axis}").offset, size
+        for axis, size in zip(AXES, getattr(launch.geometry, name), strict=True):
+            registers[f"{name}_{axis}"] = int(size)
 
 
-def _await_interrupt(backend: Backend, manifest: Manifest, launch: Launch) -> None:
+def _clear_interrupt(registers: Registers) -> None:
+    """Afterwards it is enabled, and not pending. Writing a bit of the status toggles it."""
+    registers["interrupt_status"] = registers["interrupt_status"]
+    registers["interrupt_enable"] = _DONE_INTERRUPT
+    registers["global_interrupt_enable"] = 1
+
+
+def _await_end(
+    backend: Backend, manifest: Manifest, launch: Launch, registers: Registers
+) -> KernelFault | None:
+    """Wait until the kernel is done. If it had to be aborted, return the reason."""
     deadline = time.monotonic() + (math.inf if launch.timeout is None else launch.timeout)
-    while not backend.wait(_WAIT_SECONDS):
-        if launch.stop.is_set() or time.monotonic() > deadline:
-            raise Unfinished(f"kernel '{manifest.kernel}' {why_ended(launch)}", _place(manifest))
+    kind: type[KernelFault] = Unfinished
+    try:
+        while not (launch.stop.is_set() or time.monotonic() > deadline):
+            if backend.wait(_WAIT_SECONDS):
+                return None
+        why = why_ended(launch)
+    except Stuck:
+        kind, why = KernelFault, "will never finish: its hardware keeps returning to the same state"
+    place, where = find_running_loop(manifest, _watch(backend, registers))
+    _abort(backend, manifest, registers)
+    return kind(f"kernel '{manifest.kernel}' {why}{where}", place)
 
 
-def _place(manifest: Manifest) -> Location:
-    return Location(manifest.file, manifest.line, 1)
+def _watch(backend: Backend, registers: Registers) -> Activity:
+    if "activity" not in registers:
+        return Activity(0, 0)
+    # Reading it clears it.
+    registers["activity"]
+    start = registers["cycles"]
+    _wait(backend, _WATCH_SECONDS)
+    cycles = registers["cycles"] - start
+    return Activity(registers["activity"], cycles)
 
 
-def _recorded_fault(manifest: Manifest, code: int) -> Exception:
-    if code == BUS_ERROR:
-        return KernelFault(
-            f"memory answered kernel '{manifest.kernel}' with an AXI error", _place(manifest)
+def _wait(backend: Backend, seconds: float) -> bool:
+    """Like `Backend.wait`, for hardware that may be known to be stuck."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        with contextlib.suppress(Stuck):
+            if backend.wait(_WAIT_SECONDS):
+                return True
+    return False
+
+
+def _abort(backend: Backend, manifest: Manifest, registers: Registers) -> None:
+    registers["abort"] = 1
+    if not _wait(backend, _ABORT_SECONDS):
+        raise DeviceError(
+            f"kernel '{manifest.kernel}' cannot be aborted, since memory does not answer its "
+            "open bursts; reset the device"
         )
-    if code > len(manifest.faults):
-        return DeviceError(f"kernel '{manifest.kernel}' recorded the unknown fault {code}")
-    site = manifest.faults[code - 1]
-    return KernelFault(site.message, Location(site.file, site.line, site.column))
 
 
-def _describe(
-    access: StrayAccess, manifest: Manifest, values: Sequence[bytes], memory: Memory
-) -> str:
-    """Say where the access went, measured from the nearest buffer argument."""
-    verb = "wrote to" if access.write else "read from"
-    text = f"kernel '{manifest.kernel}' {verb} address {access.address:#x}"
-    candidates = []
-    for slot, value in zip(manifest.arguments, values, strict=True):
-        start = int.from_bytes(value, "little")
-        for base, array in memory.items():
-            if slot.is_buffer and base <= start < base + array.size:
-                offset, size = access.address - start, base + array.size - start
-                candidates.append((max(-offset, offset - size + 1), slot.name, offset, size))
-    if not candidates:
-        return f"{text}, outside every buffer"
-    distance, name, offset, size = min(candidates)
-    if distance <= 0:
-        return f"{text}, in argument '{name}', which is read-only"
-    return (
-        f"{text}, outside every buffer: that is byte {offset} counted from the nearest, "
-        f"argument '{name}', which has {size} bytes"
+def _read_profile(manifest: Manifest, registers: Registers, cycles: int) -> Profile | None:
+    if "read_beats" not in registers:
+        return None
+    counts = []
+    for number, site in enumerate(manifest.sites):
+        hits = misses = None
+        if f"misses_{number}" in registers:
+            misses = registers[f"misses_{number}"]
+            # One access may miss two lines.
+            hits = max(registers[f"lookups_{number}"] - misses, 0)
+        active, stalled = registers[f"active_{number}"], registers[f"stalled_{number}"]
+        counts.append(Count(site, active, stalled, hits, misses))
+    return Profile(
+        kernel=manifest.kernel,
+        build_id=manifest.build_id,
+        options="",
+        clock_mhz=manifest.clock_mhz,
+        compute_units=manifest.compute_units,
+        cycles=cycles,
+        beat_bytes=manifest.ports.memory_data // 8,
+        read_beats=registers["read_beats"],
+        write_beats=registers["write_beats"],
+        counts=tuple(counts),
     )

@@ -45,7 +45,7 @@ class AmaranthBackend:
         self._control = {"wstrb": 0b1111, "bready": 1, "rready": 1}
         self._answers: dict[str, int] = {}
         self._interrupt = False
-        self.detach()
+        self.attach({})
         self._simulator = Simulator(top)
         self._simulator.add_clock(_CLOCK_SECONDS)
         self._simulator.add_testbench(self._clock_cycles)
@@ -66,11 +66,15 @@ class AmaranthBackend:
 
     def attach(self, memory: Memory) -> dict[int, int]:
         beat_bytes = len(self._top.m_axi_gmem.wstrb)
-        self._memory = ReferenceMemory(AddressSpace(memory), beat_bytes, self._settings)
+        self._space = AddressSpace(memory)
+        self._memory = ReferenceMemory(self._space, beat_bytes, self._settings)
         return {}
 
     def detach(self) -> None:
+        stray = self._space.stray
         self.attach({})
+        if stray:
+            raise stray
 
     def wait(self, seconds: float) -> bool:
         end = time.monotonic() + seconds

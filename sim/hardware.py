@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.launch import Launch, Outcome
+from clweave.hls.launch import KernelFault, Launch, Outcome
 from clweave.hls.manifest import Manifest
 from clweave.sim.backend import Backend
 from clweave.sim.driver import run_launch
@@ -19,8 +19,8 @@ from clweave.sim.errors import DeviceError
 class SimulatedKernel:
     """`open_backend(wave)` starts a simulation, which records to `wave` unless that is None.
 
-    As on a board, one launch follows another on the same hardware. A launch that fails or
-    records a waveform gets the last use of its simulation.
+    As on a board, one launch follows another on the same hardware. A launch that records a
+    waveform, or in which the device fails, gets the last use of its simulation.
     """
 
     def __init__(
@@ -44,6 +44,9 @@ class SimulatedKernel:
         backend, self._idle = self._idle or self._open_backend(None), None
         try:
             yield backend
+        except KernelFault:
+            self._idle = backend
+            raise
         except BaseException:
             backend.close()
             raise

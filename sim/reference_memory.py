@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clweave.hls.ir.types import mask
 from clweave.sim.address_space import AddressSpace
+from clweave.sim.backend import StrayAccess
 from clweave.sim.errors import ProtocolError
 from clweave.sim.settings import Settings
 
@@ -17,6 +19,7 @@ _MAX_BEATS = 256
 _PAGE_BYTES = 4096
 _INCR = 1
 _MASK = mask(64)
+_OKAY, _DECERR = 0b00, 0b11
 _PAYLOAD_NAMES = {"ar": "a read address", "aw": "a write address", "w": "a write beat"}
 
 
@@ -95,8 +98,7 @@ class ReferenceMemory:
         if not pins["bvalid"] and self._filled:
             write = self._writes[0]
             if write.due <= self._now and self._moves("b"):
-                pins.update(bid=write.burst.id, bvalid=1)
-                self._commit(write)
+                pins.update(bid=write.burst.id, bresp=self._commit(write), bvalid=1)
         return pins
 
     def observe(self, master: Requests) -> None:
@@ -150,9 +152,10 @@ class ReferenceMemory:
     def _accept_read(self, burst: Burst) -> None:
         self._check(burst)
         for index in range(burst.len + 1):
-            data = self._space.read(self._beat_address(burst, index), self._beat_bytes)
-            last = index == burst.len
-            beat = {"rdata": int.from_bytes(data, "little"), "rid": burst.id, "rlast": last}
+            beat = {"rdata": 0, "rresp": _DECERR, "rid": burst.id, "rlast": index == burst.len}
+            with contextlib.suppress(StrayAccess):
+                data = self._space.read(self._beat_address(burst, index), self._beat_bytes)
+                beat.update(rdata=int.from_bytes(data, "little"), rresp=_OKAY)
             self._answers.append((self._now + self._settings.memory_latency, beat))
         self._reads += 1
 
@@ -166,10 +169,15 @@ class ReferenceMemory:
             write.due = self._now + self._settings.memory_latency
             self._filled += 1
 
-    def _commit(self, write: _Write) -> None:
+    def _commit(self, write: _Write) -> int:
+        response = _OKAY
         for index, beat in enumerate(write.beats):
             address = self._beat_address(write.burst, index)
             data = beat.data.to_bytes(self._beat_bytes, "little")
-            for lane in range(self._beat_bytes):
-                if beat.strb >> lane & 1:
-                    self._space.write(address + lane, data[lane : lane + 1])
+            try:
+                for lane in range(self._beat_bytes):
+                    if beat.strb >> lane & 1:
+                        self._space.write(address + lane, data[lane : lane + 1])
+            except StrayAccess:
+                response = _DECERR
+        return response

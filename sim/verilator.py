@@ -22,7 +22,7 @@ from clweave.sim.tools import Tool
 
 
 class _Outcome(IntEnum):
-    DONE, RUNNING, STUCK, STRAY_READ, STRAY_WRITE, PROTOCOL_ERROR, FAILED = range(7)
+    DONE, RUNNING, STUCK, PROTOCOL_ERROR, FAILED = range(5)
 
 
 class _Region(ctypes.Structure):
@@ -51,7 +51,7 @@ _FUNCTIONS = {
     "write_register": (_Outcome, c_void_p, c_uint32, c_uint32),
     "read_register": (_Outcome, c_void_p, c_uint32, POINTER(c_uint32)),
     "wait": (_Outcome, c_void_p, c_double),
-    "stray_address": (c_uint64, c_void_p),
+    "stray": (c_bool, c_void_p, POINTER(c_uint64), POINTER(c_bool)),
     "message": (c_char_p, c_void_p),
 }
 
@@ -135,7 +135,11 @@ class VerilatorBackend:
         return {}
 
     def detach(self) -> None:
+        address, write = c_uint64(), c_bool()
+        strayed = self._model.harness_stray(self._handle, address, write)
         self.attach({})
+        if strayed:
+            raise StrayAccess(address.value, write.value)
 
     def wait(self, seconds: float) -> bool:
         return self._check(self._model.harness_wait(self._handle, seconds))
@@ -147,9 +151,6 @@ class VerilatorBackend:
         match outcome:
             case _Outcome.STUCK:
                 raise Stuck
-            case _Outcome.STRAY_READ | _Outcome.STRAY_WRITE:
-                address = self._model.harness_stray_address(self._handle)
-                raise StrayAccess(address, write=outcome is _Outcome.STRAY_WRITE)
             case _Outcome.PROTOCOL_ERROR:
                 raise ProtocolError(self._model.harness_message(self._handle).decode())
             case _Outcome.FAILED:

@@ -6,6 +6,7 @@ import numpy as np
 
 from clweave.hls.frontend import translate
 from clweave.hls.interpreter import interpret
+from clweave.hls.ir.nodes import walk
 from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.verify import verify
 from clweave.hls.launch import Geometry, Launch
@@ -36,13 +37,15 @@ def ndrange(size, group=(1,), offset=()):
     return Geometry(pad(size, 1), pad(group, 1), pad(offset, 0), len(size))
 
 
-def _bind(arguments):
+def _bind(arguments, in_place=False):
     """The bytes of each argument, and a copy of each array in memory. Equal arrays share one."""
     values, memory, copies = [], {}, {}
     for argument in arguments:
         if isinstance(argument, np.ndarray):
             base = (1 + len(copies)) << 24
-            base, copy = copies.setdefault(id(argument), (base, argument.copy()))
+            base, copy = copies.setdefault(
+                id(argument), (base, argument if in_place else argument.copy())
+            )
             memory[base] = copy.reshape(-1).view(np.uint8)
             values.append(base.to_bytes(8, "little"))
         elif isinstance(argument, Local):
@@ -59,12 +62,22 @@ def emulate(kernel, geometry, *arguments):
     return arrays
 
 
+def load(kernel, options="", device="sim", **settings):
+    key = format_kernel(kernel) + repr((kernel.arguments, kernel.max_work_group_size))
+    key += repr([op.location for op in walk(kernel.body)])
+    return load_kernel(device, kernel, BuildOptions.parse(options), key, Settings(**settings))
+
+
+def launch_on(loaded, geometry, *arguments, timeout=240, in_place=False, **keywords):
+    """The arrays after the launch, and its outcome."""
+    values, memory, arrays = _bind(arguments, in_place)
+    return arrays, loaded.launch(Launch(geometry, values, memory, timeout=timeout, **keywords))
+
+
 def simulate(kernel, geometry, *arguments, options="", **settings):
     """The arrays after the launch, and its cycles."""
-    values, memory, arrays = _bind(arguments)
-    key = format_kernel(kernel) + repr((kernel.arguments, kernel.max_work_group_size))
-    loaded = load_kernel("sim", kernel, BuildOptions.parse(options), key, Settings(**settings))
-    return arrays, loaded.launch(Launch(geometry, values, memory, timeout=240)).cycles
+    arrays, outcome = launch_on(load(kernel, options, **settings), geometry, *arguments)
+    return arrays, outcome.cycles
 
 
 def assert_same(got, want, context=""):

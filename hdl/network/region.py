@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from amaranth.hdl import Cat, Elaboratable, Module, Mux, Signal
+from amaranth.hdl import Cat, Elaboratable, Module, Mux
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream, wiring
 
+from clweave.hdl.debug.probes import Probes
 from clweave.hdl.exact_fifo import ExactFifo
 from clweave.hdl.fifo import Fifo
 from clweave.hdl.library import Library
@@ -29,8 +30,8 @@ from clweave.hls.network.model import Channel, LoopUnit, Region, SharedPort, Uni
 class Surroundings:
     """What all regions of a kernel share.
 
-    `ports` has the memory port of each access, and `faults` a flag to raise for each barrier. No
-    access is made once `halted`. A group has `group_size` tokens, at most `group_limit`.
+    `ports` has the memory port of each access. No access is made once `halted`. A group has
+    `group_size` tokens, at most `group_limit`.
     """
 
     library: Library
@@ -38,8 +39,8 @@ class Surroundings:
     group_size: Bits
     group_limit: int
     halted: Bits
+    probes: Probes
     ports: dict[Op, Any] = field(default_factory=dict)
-    faults: dict[Op, Signal] = field(default_factory=dict)
 
     def add(self, m: Module, name: str, component: type, *parameters: object) -> Any:
         """Add an instance of a component that equal parameters make equal."""
@@ -71,6 +72,7 @@ class RegionHardware(Elaboratable):
             self.pipelines[bypass.sink].read(fifo.output, bypass.values, fifo.forecast)
         for index, step in enumerate(self._region.steps):
             m.submodules[f"step{index}"] = self.pipelines[index]
+            self._traps(m, self.pipelines[index])
             for number, unit in enumerate(step.units):
                 name = f"{unit.op.opcode}{index}_{number}_line{unit.op.location.line}"
                 requests = around.fifo(m, f"{name}_requests", unit.request)
@@ -91,7 +93,15 @@ class RegionHardware(Elaboratable):
                     self.pipelines[index + 1].read_words(gather, unit.responses)
                 else:
                     self.pipelines[index + 1].read(answers, unit.op.results, forecast)
+        if (moves := around.probes.moves.get(self._region)) is not None:
+            m.d.sync += moves.eq(Cat(pipeline.start for pipeline in self.pipelines).any())
         return m
+
+    def _traps(self, m: Module, pipeline: Pipeline) -> None:
+        for op, stage in pipeline.cluster.stages.items():
+            if alarm := self._around.probes.alarms.get(op):
+                m.d.comb += alarm.fires.eq(pipeline.passes(stage) & pipeline.at(op.args[0], stage))
+                m.d.comb += alarm.details.eq(pipeline.together(op.args[1:], stage))
 
     def _unit(self, m: Module, name: str, unit: Unit, requests: Any) -> Any:
         """Serve a stream of requests, and return the stream of answers."""
@@ -100,33 +110,60 @@ class RegionHardware(Elaboratable):
             m.submodules[name] = loop = LoopHardware(unit, requests, around)
             return loop.answers
         operands = [self._operand(unit.request, requests, arg) for arg in op.args if arg.type.width]
-        if op.opcode in ACCESSES:
-            port = around.ports[unit.ops[0]]
-            payload, (enable, address, *data) = port.request.payload, operands
-            if op.attr.parts > 1:
-                enable = Mux(enable, data.pop(0), 0)
+        if op.opcode == "printf":
+            call = around.probes.prints[op]
             m.d.comb += [
-                port.request.valid.eq(requests.valid & ~around.halted),
-                requests.ready.eq(port.request.ready),
-                payload.enable.eq(enable),
-                payload.address.eq(address),
+                call.operands.valid.eq(requests.valid),
+                call.operands.payload.eq(Cat(operands)),
             ]
-            if op.attr.atomic == "cmpxchg":
-                m.d.comb += payload.expected.eq(data.pop())
-            if data:
-                m.d.comb += payload.data.eq(Cat(data))
-            return port.response
-        barrier = around.add(m, name, Barrier, around.group_limit)
-        if op.opcode == "barrier" and len(operands) > 1:
-            m.d.comb += barrier.mixed.eq(operands.pop())
+            m.d.comb += requests.ready.eq(call.operands.ready)
+            return call.status
+        if op.opcode in ACCESSES:
+            answers = self._access(m, unit, requests, operands)
+        else:
+            answers = self._barrier(m, name, op, requests, operands)
+        if traffic := around.probes.traffic.get(unit.ops[0]):
+            m.d.comb += [
+                traffic.offered.eq(requests.valid),
+                traffic.enters.eq(requests.valid & requests.ready),
+                traffic.counts.eq(traffic.enters & operands[0]),
+                traffic.busy.eq(answers.valid),
+                traffic.leaves.eq(answers.valid & answers.ready),
+            ]
+        return answers
+
+    def _access(self, m: Module, unit: Unit, requests: Any, operands: list[Bits]) -> Any:
+        op, port = unit.op, self._around.ports[unit.ops[0]]
+        payload, (enable, address, *data) = port.request.payload, operands
+        if op.attr.parts > 1:
+            enable = Mux(enable, data.pop(0), 0)
         m.d.comb += [
-            barrier.size.eq(around.group_size),
+            port.request.valid.eq(requests.valid & ~self._around.halted),
+            requests.ready.eq(port.request.ready),
+            payload.enable.eq(enable),
+            payload.address.eq(address),
+        ]
+        if op.attr.atomic == "cmpxchg":
+            m.d.comb += payload.expected.eq(data.pop())
+        if data:
+            m.d.comb += payload.data.eq(Cat(data))
+        return port.response
+
+    def _barrier(self, m: Module, name: str, op: Op, requests: Any, operands: list[Bits]) -> Any:
+        """Serves a vote too."""
+        barrier = self._around.add(m, name, Barrier, self._around.group_limit)
+        flags = [operand for operand in operands if len(operand) == 1]
+        if op.opcode == "barrier" and len(flags) > 1:
+            m.d.comb += barrier.mixed.eq(flags.pop())
+        m.d.comb += [
+            barrier.size.eq(self._around.group_size),
             barrier.input.valid.eq(requests.valid),
-            barrier.input.payload.eq(operands[-1]),
+            barrier.input.payload.eq(flags[-1]),
             requests.ready.eq(barrier.input.ready),
         ]
-        if op in around.faults:
-            m.d.comb += around.faults[op].eq(barrier.split)
+        if alarm := self._around.probes.alarms.get(op):
+            m.d.comb += alarm.fires.eq(barrier.split)
+            m.d.sync += alarm.details.eq(Cat(each for each in operands if len(each) > 1))
         return barrier.output
 
     def _operand(self, channel: Channel, requests: Any, value: Value) -> Bits:
@@ -157,6 +194,13 @@ class LoopHardware(Elaboratable):
             header.size.eq(around.group_size),
             header.start.eq(head.start),
             self._requests.ready.eq(head.start & header.first),
+        ]
+        traffic = around.probes.traffic[loop.op]
+        m.d.comb += [
+            traffic.offered.eq(self._requests.valid),
+            traffic.enters.eq(self._requests.ready),
+            traffic.busy.eq(head.start),
+            traffic.leaves.eq(header.decided),
         ]
         for pipeline in body.pipelines:
             for op, stage in pipeline.cluster.stages.items():

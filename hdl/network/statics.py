@@ -54,6 +54,8 @@ class Statics(Elaboratable):
     def _source(self, op: Op) -> Bits:
         if op.opcode == "local_bytes":
             return self._arguments[op.attr]
+        if op.opcode == "extent":
+            return getattr(self._launch, f"extent_{op.attr}")
         if op.opcode != "argument":
             port = getattr(self._launch, op.opcode)
             return port if op.attr is None else port[op.attr]

@@ -7,9 +7,10 @@ and values from different paths meet in `select`. Only loops nest.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag
 from functools import cached_property
+from os.path import basename
 from typing import Any, Literal
 
 import numpy as np
@@ -161,11 +162,13 @@ class Access:
 class Trap:
     """The attribute of `trap`. `message` follows the name of the work-item: "divides by zero".
 
-    Only a `--checked` build has hardware for one that is not `always`.
+    Only a `--checked` build has hardware for one that is not `always`. One about an access
+    outside `buffer` has the access's offset as an operand, and just a verb for a message.
     """
 
     message: str
     always: bool = False
+    buffer: Buffer | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -307,3 +310,11 @@ def access_size(op: Op) -> int:
 def holds_barrier(op: Op) -> bool:
     """Whether `op` is, or contains, something that a whole work-group does together."""
     return any(inner.opcode in ("barrier", "vote") for inner in walk([op]))
+
+
+def with_source_line(kernel: Kernel, location: Location) -> Location:
+    """A place that a manifest names, with the whole path and the text that the kernel has."""
+    for known in (kernel.location, *(op.location for op in walk(kernel.body))):
+        if known.line == location.line and location.file in (known.file, basename(known.file)):
+            return replace(known, column=location.column)
+    return location

@@ -7,8 +7,9 @@ Beside the pure operations of `PURE` there are
 
 - `SOURCES`, without operands: `argument` (attribute: its index and a byte offset into it),
   `address` (a `Storage`), the work-item functions, which give i32 (the dimension),
-  `local_bytes` (a local argument's index), and `group_slot` and `item_slot`, which number the
-  groups and work-items that are in the hardware at once (how many those may be), and
+  `local_bytes` and `extent`, the size of a local or a global argument's buffer (its index),
+  `group_slot` and `item_slot`, which number the groups and work-items that are in the hardware
+  at once (how many those may be), and
   `live_lanes`, with a bit for each lane that holds a work-item. `undefined` (a serial number) is
   the 0 in a variable without an initialiser, which only the emulator tells from the constant;
 - `load predicate, address` and `store predicate, address, elements...`, of consecutive whole
@@ -21,6 +22,9 @@ Beside the pure operations of `PURE` there are
 - `trap predicate`, which ends the launch with a fault (a `Trap`);
 - `printf predicate, values...`, which gives 0, or -1 if the text is lost (a `Format`);
 - `loop`, described at `Loop`.
+
+For hardware, `printf`, `trap` and a checked `barrier` also take the work-item's global id, as an
+i32 for each of its first dimensions.
 
 Once memory is ordered, those with an effect also take and give values of type `order`, last.
 """
@@ -44,8 +48,8 @@ from clweave.hls.ir.types import BOOL, I64, ORDER, Float, Int, Pointer, Type, ma
 ITEM_IDS = ("global_id", "local_id", "group_id")
 LAUNCH_VALUES = ("global_size", "local_size", "num_groups", "global_offset", "work_dim")
 SLOTS = ("group_slot", "item_slot")
-SOURCES = frozenset(("argument", "address", "local_bytes", "live_lanes", "undefined")).union(
-    ITEM_IDS, LAUNCH_VALUES, SLOTS
+SOURCES = frozenset(("argument", "address", "live_lanes", "undefined")).union(
+    ("local_bytes", "extent"), ITEM_IDS, LAUNCH_VALUES, SLOTS
 )
 ACCESSES = frozenset(("load", "store", "atomic"))
 EFFECTS = ACCESSES | {"barrier", "fence", "vote", "trap", "printf"}

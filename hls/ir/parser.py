@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any, get_args
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import (
     Access,
     Argument,
+    ArrayHints,
     AtomicKind,
     Buffer,
     Fence,
@@ -107,9 +109,10 @@ class _Parser:
             location = self._lines.pop()
             if location.text.startswith("storage "):
                 _, name, space, size, align, *rest = location.text.split()
-                contents = bytes.fromhex(rest[0]) if rest else None
+                contents = bytes.fromhex(rest.pop(0)) if rest and "=" not in rest[0] else None
+                hints: dict[str, Any] = {k: int(v) for k, v in (word.split("=") for word in rest)}
                 storage = Storage(name[1:], Space(space), int(size), int(align), contents)
-                self._buffers[name] = storage
+                self._buffers[name] = replace(storage, hints=ArrayHints(**hints))
             else:
                 body.append(self._operation(location))
         return tuple(body)
@@ -159,7 +162,7 @@ class _Parser:
         if not words:
             return None
         if opcode == "trap":
-            return Trap(unquote(words[0]), "always" in words[1:])
+            return Trap(unquote(words[0]), "always" in words[1:], self._buffers.get(words[-1]))
         if opcode == "printf":
             text, *strings = (unquote(word[1:]) for word in words if word.startswith("'"))
             return Format(text, tuple(map(int, words[1 + len(strings) :])), tuple(strings))

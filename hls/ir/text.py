@@ -18,6 +18,7 @@ kernel scale(values: global float*, n: int) {
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from urllib.parse import quote
 
 from clweave.hls.ir.layout import named_buffers
@@ -78,6 +79,8 @@ class _Printer:
             if isinstance(buffer, Storage):
                 contents = "" if buffer.contents is None else f" {buffer.contents.hex()}"
                 shape = f"{buffer.space.value} {buffer.size} {buffer.align}{contents}"
+                hints = asdict(buffer.hints).items()
+                shape += "".join(f" {name}={hint:d}" for name, hint in hints if hint is not None)
                 self.lines.append(f"  storage {self._buffer(buffer)} {shape}")
         self._body(kernel.body, "  ")
         self.lines.append("}")
@@ -135,8 +138,9 @@ class _Printer:
                 )
                 gates = (f"gate={number}" for number in gate)
                 return [f"align={align}", *flags, *gates, *map(self._buffer, buffers)]
-            case Trap(message, always):
-                return [quote(message), *["always"] * always]
+            case Trap(message, always, buffer):
+                named = [self._buffer(buffer)] if buffer else []
+                return [quote(message), *["always"] * always, *named]
             case Format(text, widths, strings):
                 return [*(f"'{quote(each)}" for each in (text, *strings)), *map(str, widths)]
             case Table(_, entries):

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from clweave.hls.analysis.overlap import accesses, writes
 from clweave.hls.analysis.uniformity import static_ops
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.ir.nodes import Argument, Kernel, Op, Value, walk
+from clweave.hls.ir.nodes import Argument, Kernel, Op, Value
 from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.types import Space
-from clweave.hls.launch import BARRIER_DIVERGENCE
 from clweave.hls.limits import local_capacity, max_group_size
-from clweave.hls.manifest import FaultSite, Manifest
+from clweave.hls.manifest import Manifest
 from clweave.hls.network.check import check_design
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.costs import cost, is_wiring
 from clweave.hls.network.estimate import estimate_area
+from clweave.hls.network.instruments import list_registers, plan_instruments
 from clweave.hls.network.intervals import summarise_loops
 from clweave.hls.network.lean import make_serial
 from clweave.hls.network.memory import plan_memory
@@ -40,7 +40,6 @@ def build_network(
     region = builder.build()
     if not memory.serial:
         fit_streams(kernel, region, memory, target)
-    barriers = tuple(op for op in walk(kernel.body) if op.opcode == "barrier")
     design = Design(
         kernel=kernel,
         target=target,
@@ -49,7 +48,7 @@ def build_network(
         region=region,
         memory=memory,
         copies=copies,
-        barriers=barriers,
+        instruments=plan_instruments(kernel, memory, options),
         strips=strips,
         compute_units=kernel.compute_units,
     )
@@ -68,9 +67,10 @@ def _settle(static: Sequence[Op]) -> int:
 
 
 def _manifest(design: Design, options: BuildOptions) -> Manifest:
-    kernel = design.kernel
+    kernel, instruments = design.kernel, design.instruments
     written = (buffer for op in accesses(kernel.body) if writes(op) for buffer in op.attr.buffers)
-    places = (op.location for op in design.barriers)
+    # What decides the hardware without showing in the IR.
+    choices = options.ii or 1, options.may_alias, options.profile, max_group_size(kernel)
     return Manifest.create(
         kernel,
         design.target,
@@ -84,6 +84,9 @@ def _manifest(design: Design, options: BuildOptions) -> Manifest:
         compute_units=design.compute_units,
         loops=summarise_loops(design),
         area=estimate_area(design),
-        faults=[FaultSite(at.file, at.line, at.column, BARRIER_DIVERGENCE) for at in places],
-        build_id=f"{design.target} {options.ii or 1}\n{format_kernel(kernel)}",
+        faults=list(instruments.faults.values()),
+        sites=list(instruments.sites),
+        formats=[op.attr for op in instruments.prints],
+        extra_registers=list(list_registers(instruments)),
+        build_id=f"{design.target} {choices}\n{format_kernel(kernel)}",
     )

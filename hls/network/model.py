@@ -14,12 +14,13 @@ from dataclasses import dataclass, field
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Value, Var
 from clweave.hls.ir.operations import PURE
-from clweave.hls.manifest import Manifest
+from clweave.hls.manifest import FaultSite, Manifest
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.costs import cost, is_wiring
 from clweave.hls.network.ports import MemoryUnit
 from clweave.hls.network.queues import LEAST_DEPTH
 from clweave.hls.network.ram import Ram
+from clweave.hls.profile import Site
 from clweave.hls.target import Target
 
 
@@ -245,11 +246,28 @@ class MemoryPlan:
 
 
 @dataclass(eq=False)
+class Instruments:
+    """What a design can tell its user.
+
+    `faults` are barriers, traps, and loops that a watchdog times, in the order of their codes.
+    `sites` has the operations at each place, the kernel's own first. `extents` are the arguments
+    whose size is checked. With `profile`, `caches` has the site that counts for each memory unit
+    that reads.
+    """
+
+    faults: dict[Op, FaultSite]
+    sites: dict[Site, list[Op]]
+    prints: tuple[Op, ...]
+    extents: tuple[int, ...]
+    profile: bool
+    caches: dict[int, int]
+
+
+@dataclass(eq=False)
 class Design:
     """All of a kernel's hardware. `static` is computed once, in `settle` cycles, before any
-    token starts. `barriers` are in the order of their fault codes. With `strips`, work-items
-    that need no groups go down narrow strips of the range instead of along whole rows.
-    `region` is built once for each of `compute_units`."""
+    token starts. With `strips`, work-items that need no groups go down narrow strips of the range
+    instead of along whole rows. `region` is built once for each of `compute_units`."""
 
     kernel: Kernel
     target: Target
@@ -258,7 +276,7 @@ class Design:
     region: Region
     memory: MemoryPlan
     copies: Copies
-    barriers: tuple[Op, ...]
+    instruments: Instruments
     strips: bool
     compute_units: int = 1
 

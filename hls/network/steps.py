@@ -18,7 +18,8 @@ from clweave.hls.network.units import UNIT_OPCODES
 
 
 def is_unit(op: Op) -> bool:
-    return isinstance(op, Loop) or op.opcode in EFFECTS
+    """A trap gives no answer to wait for, so it stays in its cluster."""
+    return isinstance(op, Loop) or (op.opcode in EFFECTS and op.opcode != "trap")
 
 
 class Values:

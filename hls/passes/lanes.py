@@ -98,6 +98,10 @@ class _Packer(Rewriter):
             return self._access(op)
         if op.opcode == "barrier":
             return [self._barrier(op)]
+        if op.opcode == "trap":
+            return self._trap(op)
+        if op.opcode == "printf":
+            return self._printf(op)
         if is_lane_id(op):
             first, opcode = self.copy(op)[0], "add"
             if self._packing.by_group == (op.opcode == "local_id"):
@@ -109,14 +113,30 @@ class _Packer(Rewriter):
         return [self.copy(op)]
 
     def _barrier(self, op: Op) -> Lanes:
-        predicate, order = op.args
+        predicate, *rest = op.args
         there = self._enabled(predicate if predicate in self._lanes else TRUE)
         pairs = zip(self._live, there, strict=True)
         mixed = combine(
             self.b, "or", [self.b.emit("and", live, self.b.invert(here)) for live, here in pairs]
         )
-        args = [self._anywhere(predicate), *([] if mixed == FALSE else [mixed]), self[order]]
+        args = [self._anywhere(predicate), *([] if mixed == FALSE else [mixed]), *self.all(rest)]
         return self.effect("barrier", args, [ORDER], op.attr)
+
+    def _trap(self, op: Op) -> Sequence[Lanes]:
+        """One trap, with the operands of the first lane that sets it off."""
+        fires, details = self._enabled(op.args[0]), []
+        for *others, value in map(self._of, op.args[1:]):
+            for fired, own in reversed(list(zip(fires, others, strict=False))):
+                value = self.b.emit("select", fired, own, value)
+            details.append(value)
+        self.effect("trap", [combine(self.b, "or", fires), *details], (), op.attr)
+        return ()
+
+    def _printf(self, op: Op) -> Sequence[Lanes]:
+        rows = zip(self._enabled(op.args[0]), *map(self._of, op.args[1:]), strict=True)
+        printed = [self.effect("printf", row, [I32, ORDER], op.attr) for row in rows]
+        statuses, orders = zip(*printed, strict=True)
+        return [statuses, [self.b.emit("join", *orders)]]
 
     def _access(self, op: Op) -> Sequence[Lanes]:
         enabled = self._enabled(op.args[0])

@@ -11,6 +11,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
 from clweave.hls.analysis.predicates import disjoint
@@ -40,6 +41,10 @@ class _Node:
     after: list[_Node] = field(default_factory=list)
     carried: list[_Node] = field(default_factory=list)
     ancestors: set[_Node] = field(default_factory=set)
+
+    @cached_property
+    def opcodes(self) -> set[str]:
+        return {op.opcode for op in walk([self.op])}
 
 
 def order_memory(kernel: Kernel, may_alias: bool, interlocks: bool = True) -> Kernel:
@@ -138,6 +143,8 @@ class _Dependences:
         With a barrier or fence between them, the two may be of different work-items.
         """
         found = self._waits_at_fence(first, second) or self._waits_at_fence(second, first)
+        # What a work-item prints stays in order, and is not lost to a later fault.
+        found |= "printf" in first.opcodes and not second.opcodes.isdisjoint(("printf", "trap"))
         for a, b in self._overlapping(first, second, loop, fenced):
             found = True
             if writes(a) and a is not b:
@@ -195,7 +202,9 @@ class _Orderer(Rewriter):
         before = self._join([*waits, self._previous.get(node, UNORDERED)])
         if isinstance(op, Loop):
             *results, self._done[node] = self._loop(op, before)
-        elif op.opcode == "fence":
+        elif op.opcode in ("fence", "trap"):
+            if op.opcode == "trap":
+                self.effect("trap", [*self.all(op.args), before], (), op.attr)
             results, self._done[node] = [], before
         else:
             attr = op.attr

@@ -20,7 +20,7 @@ module ${bench} (
     output [1:0] arburst, awburst,
     output [511:0] wdata,
     output [63:0] wstrb,
-    input rvalid, rid, rlast, bvalid, bid,
+    input rvalid, rid, rlast, bvalid, bid, read_refused, write_refused,
     input [511:0] rdata,
 
     // The cycle counter is the one register that moves in a deadlock. These take it out of play.
@@ -32,6 +32,7 @@ module ${bench} (
   reg reset_q = 1, control_awvalid_q, control_wvalid_q, control_arvalid_q;
   reg [31:0] control_address_q, control_wdata_q;
   reg arready_q, awready_q, wready_q, rvalid_q, rid_q, rlast_q, bvalid_q, bid_q;
+  reg [1:0] rresp_q, bresp_q;
   reg [WIDTH-1:0] rdata_q;
 
   always @(posedge clk) begin
@@ -50,6 +51,8 @@ module ${bench} (
     rdata_q <= rdata[WIDTH-1:0];
     bvalid_q <= bvalid;
     bid_q <= bid;
+    rresp_q <= {2{read_refused}};
+    bresp_q <= {2{write_refused}};
   end
 
   always @(posedge adjust) dut.control.cycles <= dut.control.cycles + adjustment;
@@ -71,14 +74,14 @@ module ${bench} (
       .m_axi_gmem_arid(arid), .m_axi_gmem_araddr(araddr), .m_axi_gmem_arlen(arlen),
       .m_axi_gmem_arsize(arsize), .m_axi_gmem_arburst(arburst),
       .m_axi_gmem_arvalid(arvalid), .m_axi_gmem_arready(arready_q),
-      .m_axi_gmem_rid(rid_q), .m_axi_gmem_rdata(rdata_q), .m_axi_gmem_rresp(2'b00),
+      .m_axi_gmem_rid(rid_q), .m_axi_gmem_rdata(rdata_q), .m_axi_gmem_rresp(rresp_q),
       .m_axi_gmem_rlast(rlast_q), .m_axi_gmem_rvalid(rvalid_q), .m_axi_gmem_rready(rready),
       .m_axi_gmem_awid(awid), .m_axi_gmem_awaddr(awaddr), .m_axi_gmem_awlen(awlen),
       .m_axi_gmem_awsize(awsize), .m_axi_gmem_awburst(awburst),
       .m_axi_gmem_awvalid(awvalid), .m_axi_gmem_awready(awready_q),
       .m_axi_gmem_wdata(wdata[WIDTH-1:0]), .m_axi_gmem_wstrb(wstrb[WIDTH/8-1:0]),
       .m_axi_gmem_wlast(wlast), .m_axi_gmem_wvalid(wvalid), .m_axi_gmem_wready(wready_q),
-      .m_axi_gmem_bid(bid_q), .m_axi_gmem_bresp(2'b00),
+      .m_axi_gmem_bid(bid_q), .m_axi_gmem_bresp(bresp_q),
       .m_axi_gmem_bvalid(bvalid_q), .m_axi_gmem_bready(bready)
   );
 endmodule

@@ -11,7 +11,7 @@ double sc_time_stamp() { return 0; }
 namespace {
 
 // Mirrored in sim/verilator.py.
-enum Outcome { DONE, RUNNING, STUCK, STRAY_READ, STRAY_WRITE, PROTOCOL_ERROR, FAILED };
+enum Outcome { DONE, RUNNING, STUCK, PROTOCOL_ERROR, FAILED };
 
 class Harness {
   public:
@@ -53,7 +53,8 @@ class Harness {
         return RUNNING;
     }
 
-    uint64_t stray_address = 0;
+    const std::optional<StrayAccess>& stray() const { return memory_.stray(); }
+
     std::string message;
 
   private:
@@ -109,9 +110,6 @@ template <typename Action>
 Outcome guarded(Harness* harness, Action action) {
     try {
         return action();
-    } catch (const StrayAccess& access) {
-        harness->stray_address = access.address;
-        return access.write ? STRAY_WRITE : STRAY_READ;
     } catch (const ProtocolError& error) {
         harness->message = error.what();
         return PROTOCOL_ERROR;
@@ -154,8 +152,10 @@ int harness_wait(void* handle, double seconds) {
     return guarded(harness, [&] { return harness->wait(seconds); });
 }
 
-uint64_t harness_stray_address(void* handle) {
-    return static_cast<Harness*>(handle)->stray_address;
+bool harness_stray(void* handle, uint64_t* address, bool* write) {
+    const auto& stray = static_cast<Harness*>(handle)->stray();
+    if (stray) *address = stray->address, *write = stray->write;
+    return stray.has_value();
 }
 
 const char* harness_message(void* handle) { return static_cast<Harness*>(handle)->message.c_str(); }

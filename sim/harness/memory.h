@@ -31,13 +31,14 @@ struct ProtocolError : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-// The host's buffers. Nothing outside them is ever touched.
+// The host's buffers. Nothing outside them is ever touched: such an access is refused, and the
+// first is kept in `stray`.
 class AddressSpace {
   public:
     explicit AddressSpace(std::vector<Region> regions) : regions_(std::move(regions)) {}
 
     // Bytes outside every buffer read as zero, if a buffer has a part of their line.
-    void read(uint64_t address, uint64_t size, Data& data) const {
+    bool read(uint64_t address, uint64_t size, Data& data) {
         const uint64_t line = address - address % LINE_BYTES;
         bool near = false;
         for (const Region& region : regions_) {
@@ -48,26 +49,35 @@ class AddressSpace {
             if (low < high)
                 std::memcpy(&data[low - address], region.bytes + (low - region.base), high - low);
         }
-        if (!near) throw StrayAccess{address, false};
+        return near || refuse({address, false});
     }
 
-    void write(uint64_t address, const WriteBeat& beat) const {
+    bool write(uint64_t address, const WriteBeat& beat) {
         const Region* region = nullptr;
         for (uint64_t rest = beat.strobes; rest; rest &= rest - 1) {
             const int lane = __builtin_ctzll(rest);
             const uint64_t byte = address + lane;
-            if (!region || byte - region->base >= region->size) region = &writable_at(byte);
+            if (!region || byte - region->base >= region->size) region = writable_at(byte);
+            if (!region) return refuse({byte, true});
             region->bytes[byte - region->base] = beat.data[lane];
         }
+        return true;
     }
+
+    std::optional<StrayAccess> stray;
 
   private:
     static constexpr uint64_t LINE_BYTES = 128;
 
-    const Region& writable_at(uint64_t address) const {
+    const Region* writable_at(uint64_t address) const {
         for (const Region& region : regions_)
-            if (region.writable && address - region.base < region.size) return region;
-        throw StrayAccess{address, true};
+            if (region.writable && address - region.base < region.size) return &region;
+        return nullptr;
+    }
+
+    bool refuse(StrayAccess access) {
+        stray = stray.value_or(access);
+        return false;
     }
 
     std::vector<Region> regions_;
@@ -112,7 +122,7 @@ class ReferenceMemory {
         if (!bvalid_ && filled_ && writes_.front().due <= now_ && !stalls(B)) {
             bvalid_ = true;
             in.bid = writes_.front().burst.id;
-            commit(writes_.front());
+            in.write_refused = !commit(writes_.front());
         }
         in.rvalid = rvalid_;
         in.bvalid = bvalid_;
@@ -142,6 +152,8 @@ class ReferenceMemory {
         // Time starts with the first request, so the stalls do not depend on the driver's pace.
         if (now_ || out.arvalid || out.awvalid || out.wvalid) now_++;
     }
+
+    const std::optional<StrayAccess>& stray() const { return space_.stray; }
 
     bool drained() const { return answers_.empty() && writes_.empty() && early_beats_.empty(); }
 
@@ -194,8 +206,9 @@ class ReferenceMemory {
     void accept_read(const Burst& burst) {
         check(burst);
         for (unsigned index = 0; index <= burst.len; index++) {
-            answers_.push_back({{{}, burst.id, index == burst.len}, now_ + timing_.latency});
-            space_.read(beat_address(burst, index), timing_.beat_bytes, answers_.back().beat.data);
+            answers_.push_back({{{}, burst.id, index == burst.len, false}, now_ + timing_.latency});
+            ReadBeat& beat = answers_.back().beat;
+            beat.refused = !space_.read(beat_address(burst, index), timing_.beat_bytes, beat.data);
         }
         reads_++;
     }
@@ -213,9 +226,11 @@ class ReferenceMemory {
         }
     }
 
-    void commit(const Write& write) const {
+    bool commit(const Write& write) {
+        bool whole = true;
         for (size_t index = 0; index < write.beats.size(); index++)
-            space_.write(beat_address(write.burst, index), write.beats[index]);
+            whole &= space_.write(beat_address(write.burst, index), write.beats[index]);
+        return whole;
     }
 
     AddressSpace space_;

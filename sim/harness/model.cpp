@@ -34,6 +34,8 @@ class VerilatedKernel final : public Model {
         std::memcpy(top_.rdata.data(), &in.r.data, sizeof(Data));
         top_.bvalid = in.bvalid;
         top_.bid = in.bid;
+        top_.read_refused = in.r.refused;
+        top_.write_refused = in.write_refused;
 
         clock(0);
         clock(1);

@@ -32,7 +32,7 @@ struct WriteBeat {
 struct ReadBeat {
     Data data;
     uint8_t id;
-    bool last;
+    bool last, refused;
 };
 
 struct Inputs {
@@ -44,6 +44,7 @@ struct Inputs {
     bool arready, awready, wready, rvalid, bvalid;
     ReadBeat r;
     uint8_t bid;
+    bool write_refused;
 };
 
 struct Outputs {

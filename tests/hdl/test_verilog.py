@@ -99,7 +99,7 @@ def test_a_file_name_stays_text(tmp_path):
 
 def test_the_text_is_the_same_in_another_process_and_folder(tmp_path):
     script = "from tests.hdl.test_verilog import real_verilog; print(real_verilog(), end='')"
-    environment = os.environ | {"PYTHONHASHSEED": "123", "PYTHONPATH": str(ROOT)}
+    environment = os.environ | {"PYTHONHASHSEED": "123", "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", script]
     text = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert text == real_verilog()

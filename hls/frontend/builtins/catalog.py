@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from clweave.hls.frontend.builtins import arithmetic, atomics, library, spaces, vectors, work_items
+from clweave.hls.frontend.builtins import (
+    arithmetic,
+    atomics,
+    debugging,
+    library,
+    spaces,
+    vectors,
+    work_items,
+)
 from clweave.hls.frontend.builtins.definitions import index
 from clweave.hls.frontend.builtins.overloads import Builtin, call_builtin
 from clweave.hls.frontend.context import Context
@@ -23,7 +31,7 @@ def find(cx: Context, name: str) -> Builtin | None:
         needs_opencl_2(name) and not cx.has_opencl_2
     ):
         return None
-    for module in (work_items, vectors, atomics, spaces):
+    for module in (work_items, vectors, atomics, spaces, debugging):
         if special := module.find(name):
             return special
     overloads = [*arithmetic.OVERLOADS.get(name, ()), *library.overloads(cx.unit, name)]
@@ -36,5 +44,5 @@ def needs_opencl_2(name: str) -> bool:
 
 def names() -> list[str]:
     """The names that are not made by a pattern, for suggestions."""
-    found = (*arithmetic.OVERLOADS, *work_items.NAMES, *atomics.NAMES, *index())
+    found = (*arithmetic.OVERLOADS, *work_items.NAMES, *atomics.NAMES, *debugging.NAMES, *index())
     return [name for name in found if not name.startswith("__")]

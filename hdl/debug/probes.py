@@ -1,0 +1,67 @@
+"""The signals through which a compute unit's regions are watched."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from amaranth.hdl import Signal
+from amaranth.lib import stream
+
+from clweave.hls.ir.nodes import Loop, Op
+from clweave.hls.network.model import Design, LoopUnit, Region
+
+
+class Alarm:
+    """`details` are the operands of a trap or barrier, other than flags, while it `fires`."""
+
+    def __init__(self, op: Op) -> None:
+        self.fires = Signal(name=f"{op.opcode}_fires")
+        self.details = Signal(sum(arg.type.width for arg in op.args if arg.type.width > 1))
+
+
+class Traffic:
+    """A token is `offered` to a unit, `enters` it and later `leaves`.
+
+    A loop is `busy` when it starts an iteration, and any other unit while it has an answer to
+    give. A token `counts` as it enters, unless it is switched off.
+    """
+
+    def __init__(self) -> None:
+        self.offered, self.enters, self.leaves = Signal(), Signal(), Signal()
+        self.busy, self.counts = Signal(), Signal()
+
+
+@dataclass
+class Probes:
+    """Regions drive those that are here. `moves` is high a cycle after a region's cluster takes a
+    token."""
+
+    alarms: dict[Op, Alarm] = field(default_factory=dict)
+    traffic: dict[Op, Traffic] = field(default_factory=dict)
+    moves: dict[Region, Signal] = field(default_factory=dict)
+    prints: dict[Op, Call] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, design: Design) -> Probes:
+        instruments, units = design.instruments, list(design.region.units())
+        probes = cls(prints={op: Call(op) for op in instruments.prints})
+        probes.alarms = {op: Alarm(op) for op in instruments.faults if not isinstance(op, Loop)}
+        for unit in units:
+            counted = instruments.profile and unit.op.opcode not in ("vote", "printf")
+            if counted or isinstance(unit, LoopUnit):
+                probes.traffic[unit.ops[0]] = Traffic()
+        if len(probes.alarms) < len(instruments.faults):
+            free = (u for u in units if isinstance(u, LoopUnit) and u.op not in instruments.faults)
+            regions = (design.region, *(unit.body for unit in free))
+            probes.moves = {region: Signal(name="moves") for region in regions}
+        return probes
+
+
+class Call:
+    """One `printf`: its `operands`, with the predicate first, and its `status`."""
+
+    def __init__(self, op: Op) -> None:
+        self.widths = [arg.type.width for arg in op.args if arg.type.width]
+        self.operands: Any = stream.Signature(sum(self.widths)).create(path=("printf",))
+        self.status: Any = stream.Signature(op.result.type.width).create(path=("printed",))
