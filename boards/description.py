@@ -12,7 +12,7 @@ from typing import Any
 
 import platformdirs
 
-from clweave.boards.memories import KINDS, BoardMemory, Sdram, Spram
+from clweave.boards.memories import BLOCK_RAM_BYTES, KINDS, BoardMemory, Sdram, Spram
 from clweave.hls.manifest import Area
 from clweave.hls.target import FAMILIES, Target
 from clweave.sim.errors import SettingsError
@@ -54,6 +54,11 @@ class Board:
         """What a design with one kernel needs beside that kernel."""
         memory = self.memory.area(self.target.family)
         return Area(*map(sum, zip(astuple(_COMMON_AREA), astuple(memory), strict=True)))
+
+    @property
+    def request_bytes(self) -> int:
+        """The link's buffer, which is one block RAM."""
+        return BLOCK_RAM_BYTES[self.target.family]
 
     @property
     def slowest_mhz(self) -> float:

@@ -1,4 +1,8 @@
-"""The kinds of global memory that a board can have, as its description gives them."""
+"""The kinds of global memory that a board can have, as its description gives them.
+
+Each has a `size` in bytes, the `bus_widths` that it can serve, the `area` of its controller, and
+the `latency` in cycles from a read address to its first beat when nothing else is going on.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from clweave.hls.manifest import Area
 from clweave.hls.target import BUS_WIDTHS, Family
 
 SPRAM_BYTES = 32768
-_BLOCK_RAM_BYTES = {"ecp5": 2048, "ice40": 512, "xc7": 2048}
+BLOCK_RAM_BYTES = {"ecp5": 2048, "ice40": 512, "xc7": 2048}
 _LEAST_BYTES = 4096
 
 
@@ -27,6 +31,8 @@ class Sdram:
     t_ras: float
     t_rrd: float
     t_refi: float
+    latency = 14
+    fastest_mhz = 125
 
     def __post_init__(self) -> None:
         _require("memory.banks", self.banks, 2, 4)
@@ -54,6 +60,7 @@ class Spram:
 
     size: int
     bus_widths = (32,)
+    latency = 2
 
     def __post_init__(self) -> None:
         _require("memory.size", self.size, 2 * SPRAM_BYTES, 4 * SPRAM_BYTES)
@@ -66,12 +73,13 @@ class Spram:
 class BlockRam:
     size: int
     bus_widths = BUS_WIDTHS
+    latency = 4
 
     def __post_init__(self) -> None:
         _require("memory.size", self.size, _LEAST_BYTES, 1 << 24)
 
     def area(self, family: Family) -> Area:
-        return Area(luts=200, ffs=300, brams=self.size // _BLOCK_RAM_BYTES[family])
+        return Area(luts=200, ffs=300, brams=self.size // BLOCK_RAM_BYTES[family])
 
 
 BoardMemory = Sdram | Spram | BlockRam

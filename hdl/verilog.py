@@ -69,8 +69,12 @@ def convert(
         ports = [(name.replace("__", "_"), flow, value) for name, flow, value in flat_ports(top)]
         modules = [_rtlil(manifest.module, top, ports)]
         modules += [_rtlil(each.name, *each.module()) for each in library.definitions()]
-        text = yosys.run(_SCRIPT.format(design="".join(modules)))
-    return _wrap(manifest, polish(text))
+        text = write_verilog(yosys, "".join(modules))
+    return _wrap(manifest, text)
+
+
+def write_verilog(yosys: Yosys, rtlil_text: str) -> str:
+    return polish(yosys.run(_SCRIPT.format(design=rtlil_text)))
 
 
 def _rtlil(name: str, module: Any, ports: Iterable[Port]) -> str:

@@ -13,7 +13,8 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -52,9 +53,18 @@ _COMPILER_FLAGS = (
 
 
 def run_tool(
-    name: str, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+    name: str,
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    *,
+    watch: Callable[[str], object] = lambda line: None,
+    timeout: float | None = None,
 ) -> str:
-    """Return its output. If interrupted, end it and every process that it started."""
+    """Return its output, of which `watch` is given each line as it comes.
+
+    If interrupted, also by `watch` or the timeout, end it and every process that it started.
+    """
     try:
         process = subprocess.Popen(
             command,
@@ -69,21 +79,34 @@ def run_tool(
         )
     except OSError as error:
         raise DeviceError(f"cannot run {name}: {error.strerror}") from None
+    killed = threading.Event()
+
+    def kill() -> None:
+        killed.set()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    lines, timer = [], threading.Timer(timeout or 0, kill)
     with process:
         try:
-            output, _ = process.communicate()
+            if timeout:
+                timer.start()
+            for line in process.stdout or ():
+                lines.append(line)
+                watch(line)
+            process.wait()
         except BaseException:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill()
             raise
+        finally:
+            timer.cancel()
+    if killed.is_set():
+        raise DeviceError(f"{name} did not finish in {timeout:g} s")
     if process.returncode:
-        lines = output.strip().splitlines()
-        errors = [line for line in lines if re.search("(?i)error|undefined|ld:", line)] or lines[
-            -10:
-        ]
-        detail = "\n".join(errors[:10])
+        errors = [line for line in lines if re.search("(?i)error|undefined|ld:", line)]
+        detail = "".join((errors or lines[-10:])[:10]).strip()
         raise DeviceError(f"{name} failed (status {process.returncode}):\n{detail}")
-    return output
+    return "".join(lines)
 
 
 class Part(NamedTuple):
@@ -103,7 +126,7 @@ _TRACER = Part("Verilator's waveform writer", ("verilated_vcd_c.cpp",), ("-O1",)
 
 @dataclass(frozen=True)
 class Recipe:
-    """Verilog `files` (by name), the C++ file `main` and `parts`, linked as one file."""
+    """Verilog `files` and headers (by name), the C++ file `main` and `parts`, linked as one."""
 
     files: Mapping[str, str]
     top: str
@@ -144,7 +167,8 @@ class Toolchain:
         for name, text in recipe.files.items():
             (work / name).write_text(text, encoding="utf-8")
         flags = [*_VERILATOR_FLAGS, *recipe.verilator_flags, *(["--trace"] if recipe.trace else [])]
-        self._verilate(work, *flags, "--top-module", recipe.top, *recipe.files)
+        verilog = [name for name in recipe.files if not name.endswith(".h")]
+        self._verilate(work, *flags, "--top-module", recipe.top, *verilog)
 
         # One translation unit: the headers cost more than most of the generated files.
         shutil.copyfile(recipe.main, work / "main.cpp")
