@@ -15,14 +15,13 @@ from clweave.boards.design import (
     first_clock,
     generate_kernels,
 )
+from clweave.boards.fit import RESOURCES
 from clweave.boards.flow import DoesNotFit, Layout, Unroutable
 from clweave.boards.programs import PROGRAMS, find_program
 from clweave.hls.manifest import Area
 from clweave.hls.network.model import Network
 from clweave.sim.design import Design, Progress
 from clweave.sim.errors import DeviceError
-
-ATTEMPTS = 3
 
 # Another seed is worth trying if the best so far came within this of the clock.
 _SEED_SPREAD = 0.93
@@ -85,20 +84,17 @@ def implement(
 def build(
     board: Board,
     networks: Sequence[Network],
-    *,
-    seed: int = 1,
-    attempts: int = ATTEMPTS,
+    seeds: Sequence[int],
     progress: Progress = lambda step: None,
 ) -> Build:
-    """Tries up to `attempts` seeds at each clock. For a Xilinx chip it makes a Vivado project."""
+    """May try each of `seeds` at each clock. For a Xilinx chip it makes a Vivado project."""
     check_programs(board)
     kernels = generate_kernels(networks, progress)
     if board.target.family != "xc7":
-        return _meet_timing(board, kernels, range(seed, seed + attempts), progress)
+        return _meet_timing(board, kernels, seeds, progress)
     design = assemble(board, kernels, first_clock(board, [each.manifest for each in kernels]))
     project = _check_with_yosys(design, progress)
-    names = {"luts": "LUTs", "ffs": "flip-flops", "brams": "block RAMs", "dsps": "multipliers"}
-    for field, name in names.items():
+    for field, name in RESOURCES.items():
         needed, present = getattr(project.figures, field), getattr(board.chip, field)
         if needed > present:
             raise DoesNotFit(f"the design needs {needed:,} {name}, and the chip has {present:,}")
@@ -106,7 +102,7 @@ def build(
 
 
 def _meet_timing(
-    board: Board, kernels: Sequence[Design], seeds: range, progress: Progress
+    board: Board, kernels: Sequence[Design], seeds: Sequence[int], progress: Progress
 ) -> Build:
     clock, tried = first_clock(board, [each.manifest for each in kernels]), []
     while True:

@@ -128,7 +128,6 @@ class SerialBackend:
             contents = whole_words(array)
             self._link.write_memory(self._residency.changes(offset, contents), self._check_stop)
             self._residency.record(offset, contents)
-        # Memory repeats itself above its size, so that no buffer need lie at the null pointer.
         return {base: self._board.memory.size + offset for base, offset in offsets.items()}
 
     def detach(self) -> None:

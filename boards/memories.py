@@ -1,12 +1,9 @@
-"""The kinds of global memory that a board can have, as its description gives them.
-
-Each has a `size` in bytes, the `bus_widths` that it can serve, the `area` of its controller, and
-the `latency` in cycles from a read address to its first beat when nothing else is going on.
-"""
+"""The kinds of global memory that a board can have, as its description gives them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from clweave.hls.manifest import Area
 from clweave.hls.target import BUS_WIDTHS, Family
@@ -14,6 +11,13 @@ from clweave.hls.target import BUS_WIDTHS, Family
 SPRAM_BYTES = 32768
 BLOCK_RAM_BYTES = {"ecp5": 2048, "ice40": 512, "xc7": 2048}
 _LEAST_BYTES = 4096
+
+
+class Timing(NamedTuple):
+    """As a kernel sees it, in cycles: a usual wait for an answer, and the time of each beat."""
+
+    latency: int
+    beat_cycles: int
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,6 @@ class Sdram:
     t_ras: float
     t_rrd: float
     t_refi: float
-    latency = 14
     fastest_mhz = 125
 
     def __post_init__(self) -> None:
@@ -50,6 +53,9 @@ class Sdram:
         """A beat of the bus is one burst."""
         return tuple(width for width in BUS_WIDTHS if width // self.data_bits in (2, 4, 8))
 
+    def timing(self, bus_width: int) -> Timing:
+        return Timing(latency=16, beat_cycles=max(3, bus_width // self.data_bits))
+
     def area(self, family: Family) -> Area:
         return Area(luts=500, ffs=500)
 
@@ -60,10 +66,12 @@ class Spram:
 
     size: int
     bus_widths = (32,)
-    latency = 2
 
     def __post_init__(self) -> None:
         _require("memory.size", self.size, 2 * SPRAM_BYTES, 4 * SPRAM_BYTES)
+
+    def timing(self, bus_width: int) -> Timing:
+        return Timing(latency=3, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
         return Area(luts=40, ffs=5)
@@ -73,10 +81,12 @@ class Spram:
 class BlockRam:
     size: int
     bus_widths = BUS_WIDTHS
-    latency = 4
 
     def __post_init__(self) -> None:
         _require("memory.size", self.size, _LEAST_BYTES, 1 << 24)
+
+    def timing(self, bus_width: int) -> Timing:
+        return Timing(latency=5, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
         return Area(luts=200, ffs=300, brams=self.size // BLOCK_RAM_BYTES[family])

@@ -3,7 +3,8 @@
 1. A frame is a header, any data and a CRC-32, followed by `FLAG`. Within it, `FLAG` and `ESCAPE`
    are sent as `ESCAPE` and the byte xor `FLIP`. A frame whose CRC is wrong is ignored.
 2. The host sends requests. The board answers each in turn, with the same header and any data read.
-3. A request covers `count` 32-bit words from a word's `address`, within one page.
+3. A request covers `count` 32-bit words from a word's `address`, within one page. Memory's
+   addresses start at 0 here, though the kernels see it at the address that equals its size.
 4. The board buffers `Identity.buffer_bits` worth of requests, and drops any that do not fit.
 5. Requests for memory can be repeated without harm. Those for registers cannot: each has the other
    `TURN` than the one before, and is sent only when that has been answered. One with the same

@@ -47,11 +47,11 @@ class Residency:
     def changes(self, offset: int, wanted: Bytes) -> Iterator[tuple[int, memoryview]]:
         """What to write at which offset, so that the buffer at `offset` holds `wanted`."""
         held = self._contents.get(offset)
-        if held is None or held.size != wanted.size:
+        if held is None or held.size != wanted.size or not wanted.size:
             yield offset, wanted.data
             return
         blocks = np.arange(0, wanted.size, POINTER_ALIGNMENT)
-        differs = np.logical_or.reduceat(held != wanted, blocks) if wanted.size else []
+        differs = np.logical_or.reduceat(held != wanted, blocks)
         edges = np.flatnonzero(np.diff(differs, prepend=False, append=False)) * POINTER_ALIGNMENT
         for start, end in edges.reshape(-1, 2).tolist():
             yield offset + start, wanted[start:end].data

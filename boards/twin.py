@@ -193,7 +193,7 @@ def _board_digest(board: Board) -> str:
     """Changes with whatever shapes the shell."""
     own = Path(__file__).parent
     paths = sorted([*own.glob("*.py"), *own.glob("shell/*.py"), *MODELS.glob("*.v")])
-    parts = [repr(board), source_digest(), *(path.read_bytes() for path in paths)]
+    parts = [repr(board), source_digest(), digest(path.read_bytes() for path in paths)]
     place = board.platform.rpartition(":")[0]
     # If the platform cannot be found, generating the design will say so.
     with contextlib.suppress(ImportError, OSError, ValueError):

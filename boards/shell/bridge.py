@@ -171,7 +171,8 @@ class Bridge(wiring.Component):
             offset = address[:WINDOW_BITS] * WORD_BYTES
             m.d.comb += [bus.awaddr.eq(offset), bus.araddr.eq(offset), bus.wstrb.eq(-1)]
         lane = address[: exact_log2(len(memory.wdata) // 32)]
-        m.d.comb += [memory.awaddr.eq(address << 2), memory.araddr.eq(address << 2)]
+        place = Cat(Const(0, 2), address[: self._identity.memory_bits - 2], Const(1))
+        m.d.comb += [memory.awaddr.eq(place), memory.araddr.eq(place)]
         m.d.comb += [memory.wstrb.word_select(lane, WORD_BYTES).eq(-1), memory.wlast.eq(1)]
 
         words = [memory.rdata.word_select(lane, 32), *(bus.rdata for bus in self.controls)]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from clweave.hdl.control import OKAY, SLVERR
 from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.axi import Axi4
 from clweave.hdl.memory.logic import one_hot_select
@@ -47,12 +48,13 @@ class BeatPort(wiring.Signature):
 class Interconnect(wiring.Component):
     """Serves whole bursts in turn, with one idle cycle between them.
 
-    Masters keep RREADY and BREADY high, and their bursts are INCR and of full width. Address
-    bits above the memory's size are ignored.
+    Masters keep RREADY and BREADY high, and their bursts are INCR and of full width. The memory
+    lies from address `size` to twice that, away from the null pointer. A burst elsewhere changes
+    nothing and is answered with SLVERR.
     """
 
     def __init__(self, *, masters: int, size: int, width: int) -> None:
-        self.port = BeatPort(size=size, width=width, tag_width=masters + 1)
+        self.port = BeatPort(size=size, width=width, tag_width=masters + 2)
         super().__init__({"masters": In(Axi4(width)).array(masters), "memory": Out(self.port)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -62,10 +64,12 @@ class Interconnect(wiring.Component):
         low = exact_log2(self.port.width // 8)
         m.submodules.arbiter = arbiter = Arbiter(2 * count)
         reading, writing = arbiter.grant[:count], arbiter.grant[count:]
-        bursts = [Cat(each.arlen, each.araddr[low:]) for each in masters]
-        bursts += [Cat(each.awlen, each.awaddr[low:]) for each in masters]
+        high = exact_log2(self.port.size)
+        offers = [(e.arlen, e.araddr) for e in masters] + [(e.awlen, e.awaddr) for e in masters]
+        bursts = [Cat(length, start[low:high], start[high:] != 1) for length, start in offers]
+        chosen = one_hot_select(zip(arbiter.grant, bursts, strict=True))
 
-        busy, write = Signal(), Signal(reset_less=True)
+        busy, write, stray = Signal(), Signal(reset_less=True), Signal(reset_less=True)
         owner, remaining = Signal(count, reset_less=True), Signal(8, reset_less=True)
         address = Signal.like(request.address, reset_less=True)
         last, moves = remaining == 0, requests.valid & requests.ready
@@ -78,7 +82,7 @@ class Interconnect(wiring.Component):
                 busy.eq((arbiter.requests & arbiter.grant).any()),
                 write.eq(writing.any()),
                 owner.eq(reading | writing),
-                Cat(remaining, address).eq(one_hot_select(zip(arbiter.grant, bursts, strict=True))),
+                Cat(remaining, address, stray).eq(chosen),
             ]
         with m.Elif(moves):
             within_page = address[: exact_log2(_PAGE_BYTES) - low]
@@ -91,9 +95,11 @@ class Interconnect(wiring.Component):
             requests.valid.eq(busy & (has_data | ~write)),
             request.write.eq(write),
             request.address.eq(address),
-            request.tag.eq(Cat(owner, last)),
+            request.tag.eq(Cat(owner, stray, last)),
             Cat(request.data, request.strobe).eq(one_hot_select(zip(owner, beats, strict=True))),
         ]
+        with m.If(stray):
+            m.d.comb += request.strobe.eq(0)
         for index, master in enumerate(masters):
             m.d.sync += master.bvalid.eq(moves & write & last & owner[index])
             m.d.comb += [
@@ -101,6 +107,8 @@ class Interconnect(wiring.Component):
                 master.awready.eq(writing[index] & ~busy),
                 master.wready.eq(owner[index] & busy & write & requests.ready),
                 master.rvalid.eq(answers.valid & answers.payload.tag[index]),
+                master.bresp.eq(Mux(stray, SLVERR, OKAY)),
+                master.rresp.eq(Mux(answers.payload.tag[-2], SLVERR, OKAY)),
                 master.rlast.eq(answers.payload.tag[-1]),
                 master.rdata.eq(answers.payload.data),
             ]

@@ -1,0 +1,50 @@
+"""`build.json`, which describes the folder that `clweave build` writes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+FILE_NAME = "build.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class BuildRecord:
+    """docs/boards.md describes the fields."""
+
+    board: str
+    programmer: str
+    options: str
+    kernels: dict[str, str]
+    bitstream: str
+    sha256: str | None
+    clock_mhz: float
+    fmax_mhz: float | None
+    luts: int
+    ffs: int
+    brams: int
+    dsps: int
+    seed: int | None
+    attempts: list[dict[str, Any]]
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> BuildRecord:
+        """Raises `ValueError`."""
+        try:
+            fields = json.loads(text)
+            if (version := fields.pop("format_version")) == FORMAT_VERSION:
+                record = cls(**fields)
+                texts = record.board, record.programmer, record.bitstream, *record.kernels.keys()
+                if all(isinstance(each, str) for each in texts):
+                    return record
+                raise TypeError
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise ValueError("this is not the record of a build") from None
+        raise ValueError(
+            f"its format has version {version}, and this clweave reads {FORMAT_VERSION}"
+        )
