@@ -69,6 +69,9 @@ def cost(op: Op) -> Cost:
         return Cost(unit.setup, unit.luts, unit.latency, unit.ffs, unit.dsps)
     if op.opcode in ("request", "response"):
         return Cost(FIFO_WRITE if op.args else FIFO_READ)
+    if op.opcode == "trap":
+        bits = sum(arg.type.width for arg in op.args)
+        return Cost(LUT, bits / 2, ffs=bits)
     if op.opcode in ("receive", "send", "decide"):
         # A back edge's data goes straight into RAM. Its counters hang on `decide`.
         read = UNIT_OUTPUT if op.attr == IN_REGISTER else FIFO_READ
