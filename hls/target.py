@@ -20,9 +20,10 @@ class Fabric(NamedTuple):
     # The bits of each factor of a DSP block, and of the narrowest product that gets one.
     multiplier: int
     least_product: int
-    # A block RAM at its widest.
+    # A block RAM at its widest, and how often it can halve that width.
     ram_rows: int
     ram_width: int
+    ram_halvings: int
     # The smallest memory: a cell of LUT RAM, or a flip-flop if it takes no LUTs.
     cell_rows: int
     cell_width: int
@@ -33,9 +34,9 @@ class Fabric(NamedTuple):
 
 # Artix-7 is no slower than ECP5, but no open tool can say by how much it is faster.
 FABRICS: dict[Family, Fabric] = {
-    "ecp5": Fabric(1.0, 18, 4, 512, 36, 16, 4, 6, 32),
-    "ice40": Fabric(3.5, 16, 11, 256, 16, 1, 1, 0, 64),
-    "xc7": Fabric(1.0, 17, 9, 512, 36, 32, 6, 4, 16),
+    "ecp5": Fabric(1.0, 18, 4, 512, 36, 5, 16, 4, 6, 32),
+    "ice40": Fabric(3.5, 16, 11, 256, 16, 3, 1, 1, 0, 64),
+    "xc7": Fabric(1.0, 17, 9, 512, 36, 5, 32, 6, 4, 16),
 }
 
 

@@ -20,8 +20,9 @@ _WITH_CONSTANT = 0.75
 def block_count(fabric: Fabric, depth: int, width: int) -> int:
     """The block RAMs of a memory. A block trades width for depth in powers of two, and loses
     any parity bits below nine columns."""
-    shapes = [(fabric.ram_rows << n, fabric.ram_width >> n) for n in range(6)]
-    return min(-(-depth // rows) * -(-width // bits) for rows, bits in shapes if bits)
+    halvings = range(fabric.ram_halvings + 1)
+    shapes = [(fabric.ram_rows << n, fabric.ram_width >> n) for n in halvings]
+    return min(-(-depth // rows) * -(-width // bits) for rows, bits in shapes)
 
 
 def storage(fabric: Fabric, depth: int, width: int, *, clocked: bool) -> Cost:

@@ -46,7 +46,9 @@ def test_no_word_is_lost_under_stalls(depth, stalls):
 @pytest.mark.parametrize("depth", [1, 2, 8])
 @pytest.mark.parametrize("gap", [1, 5])
 def test_it_takes_its_whole_depth_with_no_reader(depth, gap):
-    sent, received = run(ExactFifo(8, depth), 90, lambda c: c < 60 and not c % gap, lambda c: c > 60)
+    sent, received = run(
+        ExactFifo(8, depth), 90, lambda c: c < 60 and not c % gap, lambda c: c > 60
+    )
     assert received == sent and len(sent) >= depth
 
 
