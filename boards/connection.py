@@ -95,7 +95,8 @@ class Session:
         return None
 
     def launch(self, number: int, manifest: Manifest, launch: Launch) -> Outcome:
-        outcome = run_launch(SerialBackend(self, number, manifest, launch), manifest, launch)
+        backend = SerialBackend(self, number, manifest, launch)
+        outcome = run_launch(backend, manifest, launch, self.board.printf_bytes)
         kilohertz = self.link.read_register(Flags.SHELL, ShellWord.CLOCK_KHZ)
         return replace(outcome, clock_mhz=kilohertz / 1000)
 

@@ -23,6 +23,7 @@ LEAST_CYCLES_PER_BIT = 4
 
 _BUILT_IN = Path(__file__).with_name("descriptions")
 _SUFFIX = ".toml"
+_PRINTF_BYTES = 16384
 # The link, the bridge and the arbiter.
 _COMMON_AREA = Area(luts=700, ffs=350, brams=1)
 
@@ -59,6 +60,11 @@ class Board:
     def request_bytes(self) -> int:
         """The link's buffer, which is one block RAM."""
         return BLOCK_RAM_BYTES[self.target.family]
+
+    @property
+    def printf_bytes(self) -> int:
+        """The buffer of `printf` takes memory, and is copied over the link whole."""
+        return min(_PRINTF_BYTES, self.memory.size // 8)
 
     @property
     def slowest_mhz(self) -> float:
