@@ -93,6 +93,8 @@ COMMANDS = {
     "export": "package each kernel for Vitis, Vivado, FuseSoC and C programs",
     "report": "write the design as one HTML page",
     "fit": "estimate area and clock against a board, without synthesis",
+    "build": "make a bitstream of a file's kernels for a board",
+    "flash": "load a bitstream into a board",
     "devices": "list the devices that kernels can run on",
     "doctor": "say which tools were found, and how to get the rest",
 }
