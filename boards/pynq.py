@@ -24,6 +24,7 @@ from clweave.sim.driver import run_launch
 from clweave.sim.errors import DeviceError
 
 _POLL_SECONDS = 0.0002
+_ABORT_SECONDS = 1.0
 # The wrapper that Vivado's IP has cannot reach the last page below 4 GiB.
 _UNREACHABLE_BYTES = 4096
 
@@ -69,14 +70,6 @@ class PynqBackend:
         self._registers, self._manifest = registers, manifest
         self._status = manifest.register("interrupt_status").offset
         self._attached: list[tuple[Any, Any]] = []
-        # A running core refuses writes, which the processor would take for a bus error.
-        if not self._is_idle():
-            raise DeviceError(
-                f"kernel '{manifest.kernel}' is still running an earlier launch; "
-                "start this program again, which programs the fabric anew"
-            )
-        # Writing a bit toggles it, so this clears whatever an unfinished launch has left.
-        self.write_register(self._status, self.read_register(self._status))
 
     def write_register(self, offset: int, value: int) -> None:
         # MMIO takes no subclass of int.
@@ -112,6 +105,9 @@ class PynqBackend:
         return True
 
     def close(self) -> None:
+        if not self._is_idle():
+            self.write_register(self._manifest.register("abort").offset, 1)
+            self.wait(_ABORT_SECONDS)
         if self._is_idle():
             self._free()
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from clweave.boards.export.rendering import render
-from clweave.hls.manifest import BUS_ERROR, ArgumentSlot, Manifest, Status
+from clweave.hls.manifest import ABORTED, BUS_ERROR, ArgumentSlot, FaultSite, Manifest, Status
 
 _FLOATS = {"float32": "float", "float64": "double"}
 
@@ -16,8 +16,18 @@ def c_header(manifest: Manifest) -> str:
         manifest=manifest,
         c_type=c_type,
         status_bits=Status,
-        bus_error=BUS_ERROR,
+        registers={register.name for register in manifest.registers},
+        faults={
+            **{code: _describe(site) for code, site in enumerate(manifest.faults, 1)},
+            ABORTED: "the launch was aborted",
+            BUS_ERROR: "memory answered with an AXI error",
+        },
     )
+
+
+def _describe(site: FaultSite) -> str:
+    what = site.message if site.buffer is None else f"an access outside '{site.buffer}'"
+    return f"{site.file}:{site.line}:{site.column}: {what}"
 
 
 def c_type(slot: ArgumentSlot) -> str | None:

@@ -15,7 +15,7 @@ from clweave.boards.export.rendering import render
 from clweave.hdl.control import Axi4Lite
 from clweave.hdl.memory.axi import Axi4
 from clweave.hls.ir.types import Space
-from clweave.hls.manifest import WORD_BYTES, Manifest
+from clweave.hls.manifest import WORD_BYTES, Manifest, Register
 
 LIBRARY, VERSION = "kernel", "1.0"
 CONTROL_PORT, MEMORY_PORT = "s_axi_control", "m_axi_gmem"
@@ -74,11 +74,7 @@ def kernel_arguments(manifest: Manifest) -> list[KernelArgument]:
 
     XRT can only set what is an argument, and it drops whatever is declared as a `local` pointer.
     """
-    launch = [
-        KernelArgument(each.name, "uint" if each.size == 4 else "ulong", each.offset, each.size)
-        for each in manifest.registers
-        if each.access == "w"
-    ]
+    launch = [_launch_argument(each) for each in manifest.registers if each.access == "w"]
     # Vivado compares registers' names without regard to case.
     taken = {name.lower() for name in (*CONTROL_REGISTERS, *(each.name for each in launch))}
     own = []
@@ -90,6 +86,12 @@ def kernel_arguments(manifest: Manifest) -> list[KernelArgument]:
         type = "ulong" if slot.space is Space.LOCAL else slot.type
         own.append(KernelArgument(name, type, slot.offset, slot.size, slot.is_buffer))
     return own + launch
+
+
+def _launch_argument(register: Register) -> KernelArgument:
+    is_buffer = register.name == "printf_address"
+    type = "char*" if is_buffer else "uint" if register.size == WORD_BYTES else "ulong"
+    return KernelArgument(register.name, type, register.offset, register.size, is_buffer)
 
 
 def _kernel_xml(manifest: Manifest, arguments: list[KernelArgument]) -> str:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 from dataclasses import replace
 
@@ -100,6 +101,14 @@ def test_a_fault_stays_text(run, manifest):
     body = "registers[MIX_REG_FAULT / 4] = 1; fputs(mix_fault(registers), stdout)"
     said = run(replace(manifest, faults=(site,)), body)
     assert said == f"{site.file}:3:4: {site.message}".encode(errors="surrogateescape")
+
+
+def test_a_checked_kernel_takes_each_buffer_s_size(run):
+    manifest = network_of("kernel void k(global int *a, int i) { a[i] = 1; }", "--checked").manifest
+    extent, abort = (manifest.register(name).offset // 4 for name in ("extent_0", "abort"))
+    body = f"""k_set_arg_a(registers, 128, 40); k_abort(registers);
+        printf("%d %d %s", registers[{extent}], registers[{abort}], k_describe_fault(1))"""
+    assert re.fullmatch(rb"40 1 test.cl:1:\d+: an access outside 'a'", run(manifest, body))
 
 
 def test_names_may_be_keywords_or_differ_in_case(run):

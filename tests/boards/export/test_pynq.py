@@ -11,7 +11,7 @@ from clweave.sim.design import Request
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
 from tests.boards.export.exported import OPTIONS, SOURCE, expected
-from tests.boards.export.pynq_stand_in import Board
+from tests.boards.export.pynq_stand_in import MMIO, Board
 from tests.launching import compile_kernel, ndrange
 
 IP = "clweave:kernel:krnl_mix:1.0"
@@ -131,10 +131,25 @@ def test_no_waveform_is_promised(board):
         run(load(), wave="k.vcd")
 
 
-def test_buffers_outlive_a_core_that_still_runs(board):
+def test_a_timeout_stops_the_core(board):
     loaded = load()
     with pytest.raises(Unfinished):
         run(loaded, 40_000, timeout=0.001)
-    assert len(board.memory) == 2
-    with pytest.raises(DeviceError, match="still running an earlier launch"):
-        run(loaded)
+    assert board.memory == {} and run(loaded) == RIGHT
+
+
+@pytest.mark.parametrize("abort_works", [True, False])
+def test_after_ctrl_c_buffers_are_freed_only_if_the_core_stops(board, monkeypatch, abort_works):
+    def interrupt(backend, seconds):
+        patch.undo()
+        raise KeyboardInterrupt
+
+    loaded, write = load(), MMIO.write
+    if not abort_works:
+        abort = loaded.manifest.register("abort").offset
+        monkeypatch.setattr(pynq, "_ABORT_SECONDS", 0.01)
+        monkeypatch.setattr(MMIO, "write", lambda to, at, word: at == abort or write(to, at, word))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pynq.PynqBackend, "wait", interrupt)
+        run(loaded, 40_000)
+    assert len(board.memory) == (0 if abort_works else 2)

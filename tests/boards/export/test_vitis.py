@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ from cocotb_tools.runner import get_results, get_runner
 from clweave.boards.export.names import vitis_name
 from clweave.boards.export.vitis import kernel_arguments, vitis_files
 from clweave.sim.tools import find_tool
+from tests.launching import network_of
 
 
 def arguments_of(folder):
@@ -52,6 +54,15 @@ def test_only_buffers_belong_to_the_memory_port(folder):
         ("s_axi_control", "0x1000", "32"),
         ("m_axi_gmem", "0xFFFFFFFFFFFFFFFF", "32"),
     ]
+
+
+def test_printf_takes_a_buffer_and_checks_take_sizes():
+    source = 'kernel void k(global int *a, int i) { printf("%d", a[i]); }'
+    arguments = kernel_arguments(network_of(source, "--checked").manifest)
+    assert [each.name for each in arguments if each.is_buffer] == ["a", "printf_address"]
+    assert {"extent_0", "printf_capacity"} < {each.name for each in arguments}
+    # XRT writes every word up to the last argument, so no other register may lie between.
+    assert all(a.offset + a.size == b.offset for a, b in itertools.pairwise(arguments))
 
 
 def test_scripts_package_what_kernel_xml_describes(folder):
