@@ -95,4 +95,4 @@ def _try(kernel: cl.Kernel, stimulus: Stimulus) -> None:
             value = cl.Buffer(kernel.context, cl.mem_flags.USE_HOST_PTR, hostbuf=value)
         values.append(value)
     queue = cl.CommandQueue(kernel.context)
-    kernel(queue, stimulus.global_size, stimulus.local_size, *values, timeout=TRIAL_SECONDS)
+    kernel(queue, stimulus.global_size, stimulus.local_size, *values, timeout=TRIAL_SECONDS).wait()

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Sequence
+import atexit
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from clweave.hls.launch import write_to_standard_output
+from clweave.host import shutdown
 from clweave.host.addresses import AddressSpace
 from clweave.host.constants import context_info, device_type, status_code
 from clweave.host.errors import LogicError, RuntimeError
-from clweave.host.info import Queryable
+from clweave.host.info import Counted
 from clweave.host.platform import Device, Platform
+from clweave.host.scheduler import Scheduler
 
 
-class Context(Queryable):
+class Context(Counted):
+    """`output` is given what its kernels print."""
+
     _queries = context_info
 
     def __init__(
@@ -35,8 +40,11 @@ class Context(Queryable):
         self.num_devices = len(devices)
         self.properties = list(properties or ())
         self.addresses = AddressSpace()
-        self.lock = threading.RLock()
-        self.clock = 0
+        self.scheduler = Scheduler()
+        self.output: Callable[[bytes], object] = write_to_standard_output
+        # Registering anew puts it ahead of the handlers that remove what commands may need.
+        atexit.unregister(shutdown.at_exit)
+        atexit.register(shutdown.at_exit)
 
     def __repr__(self) -> str:
         return f"<clweave.host.Context on {', '.join(device.name for device in self.devices)}>"

@@ -16,6 +16,12 @@ class Queryable:
         return getattr(self, answer("get_info", self._queries.names(), param).lower())
 
 
+class Counted(Queryable):
+    """OpenCL counts references to these. As in PyOpenCL, the Python object holds the only one."""
+
+    reference_count = 1
+
+
 def answer(routine: str, answers: Mapping[int, Any], param: int) -> Any:
     if param not in answers:
         raise LogicError(routine, status_code.INVALID_VALUE, f"{param!r} is not a known query")

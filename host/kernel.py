@@ -16,6 +16,7 @@ from clweave.host.arguments import Bound, Parameter, declaration
 from clweave.host.buffer import LocalMemory
 from clweave.host.constants import (
     command_type,
+    kernel_arg_access_qualifier,
     kernel_arg_address_qualifier,
     kernel_arg_info,
     kernel_arg_type_qualifier,
@@ -24,17 +25,19 @@ from clweave.host.constants import (
     status_code,
 )
 from clweave.host.errors import ArgumentError, LogicError
+from clweave.host.events import Event, WaitList
 from clweave.host.executable import ROUTINE
 from clweave.host.geometry import Sizes, launch_geometry
-from clweave.host.info import Queryable, answer
+from clweave.host.info import Counted, answer
 from clweave.host.platform import Device
-from clweave.host.queue import CommandQueue, Event, Timing, WaitList
+from clweave.host.queue import CommandQueue
+from clweave.host.signatures import declared_attributes
 
 if TYPE_CHECKING:
     from clweave.host.program import Program
 
 
-class Kernel(Queryable):
+class Kernel(Counted):
     _queries = kernel_info
 
     def __init__(self, program: Program, name: str) -> None:
@@ -64,7 +67,7 @@ class Kernel(Queryable):
         )
 
     def set_arg(self, index: int, value: Any) -> None:
-        self._values[index] = self._parameter("set_arg", index).bind(value)
+        self._values[index] = self.parameter("set_arg", index).bind(value)
 
     def set_args(self, *args: Any) -> None:
         self._check_count("set_args", len(args), "arguments")
@@ -76,6 +79,10 @@ class Kernel(Queryable):
         self._check_count("set_scalar_arg_dtypes", len(dtypes), "dtypes")
         for parameter, dtype in zip(self._parameters, dtypes, strict=True):
             parameter.declare(dtype)
+
+    @property
+    def attributes(self) -> str:
+        return declared_attributes(self.executable.unit, self._ir)
 
     def get_work_group_info(self, param: int, device: Device | None = None) -> Any:
         arrays = {op.attr for op in walk(self._ir.body) if op.opcode == "address"}
@@ -92,14 +99,15 @@ class Kernel(Queryable):
         return answer("get_work_group_info", answers, param)
 
     def get_arg_info(self, index: int, param: int) -> Any:
-        argument = self._parameter("get_arg_info", index).argument
+        argument = self.parameter("get_arg_info", index).argument
         space = argument.space or Space.PRIVATE
         answers = {
             kernel_arg_info.NAME: argument.name,
             kernel_arg_info.TYPE_NAME: argument.type_name,
             kernel_arg_info.ADDRESS_QUALIFIER: getattr(kernel_arg_address_qualifier, space.name),
+            kernel_arg_info.ACCESS_QUALIFIER: kernel_arg_access_qualifier.NONE,
             kernel_arg_info.TYPE_QUALIFIER: (
-                argument.const * kernel_arg_type_qualifier.CONST
+                (argument.const and argument.space is not None) * kernel_arg_type_qualifier.CONST
                 | argument.restrict * kernel_arg_type_qualifier.RESTRICT
                 | argument.volatile * kernel_arg_type_qualifier.VOLATILE
             ),
@@ -118,7 +126,7 @@ class Kernel(Queryable):
     def _signature(self) -> str:
         return f"{self.function_name}({', '.join(map(declaration, self._ir.arguments))})"
 
-    def _parameter(self, routine: str, index: int) -> Parameter:
+    def parameter(self, routine: str, index: int) -> Parameter:
         if not 0 <= operator.index(index) < self.num_args:
             what = f"{self._signature} has no argument of index {index}"
             raise ArgumentError(routine, status_code.INVALID_ARG_INDEX, what)
@@ -161,10 +169,5 @@ def enqueue_nd_range_kernel(
         global_work_offset,
         g_times_l=g_times_l,
     )
-
-    def launch() -> Timing:
-        if 0 in geometry.global_size:
-            return Timing(0, None if queue.device.name == "emu" else 0)
-        return executable.launch(queue, geometry, values, timeout=timeout, wave=wave)
-
-    return queue.submit(command_type.NDRANGE_KERNEL, launch, wait_for)
+    launch = executable.prepare(queue, geometry, values, timeout=timeout, wave=wave)
+    return queue.submit(ROUTINE, command_type.NDRANGE_KERNEL, launch, wait_for)

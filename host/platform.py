@@ -11,14 +11,19 @@ from clweave.hls.target import ADDRESS_BITS, Target
 from clweave.host.addresses import CAPACITY
 from clweave.host.constants import (
     command_queue_properties,
+    device_exec_capabilities,
+    device_fp_config,
     device_info,
+    device_local_mem_type,
+    device_mem_cache_type,
     device_type,
     platform_info,
     status_code,
 )
 from clweave.host.errors import RuntimeError
-from clweave.host.info import Queryable
+from clweave.host.info import Counted, Queryable
 from clweave.sim.devices import DEVICES
+from clweave.sim.printed import PRINTF_BYTES
 
 DEFAULT_DEVICE = "sim"
 
@@ -54,9 +59,15 @@ class Platform(Queryable):
 
 
 _STAND_IN_TYPES = device_type.DEFAULT | device_type.GPU
+_IEEE_754 = (
+    device_fp_config.DENORM
+    | device_fp_config.INF_NAN
+    | device_fp_config.ROUND_TO_NEAREST
+    | device_fp_config.FMA
+)
 
 
-class Device(Queryable):
+class Device(Counted):
     """`Device("emu")` is the device of that name, and `Device()` the default one."""
 
     _queries = device_info
@@ -67,7 +78,8 @@ class Device(Queryable):
     vendor_id = 0
     profile = Platform.profile
     opencl_c_version = "OpenCL C 1.2 "
-    available = compiler_available = endian_little = host_unified_memory = True
+    available = compiler_available = linker_available = endian_little = True
+    host_unified_memory = preferred_interop_user_sync = True
     image_support = error_correction_support = False
     max_compute_units = 1
     max_clock_frequency = round(Target().clock_mhz)
@@ -84,6 +96,27 @@ class Device(Queryable):
     mem_base_addr_align = 8 * POINTER_ALIGNMENT
     preferred_vector_width_char = preferred_vector_width_short = preferred_vector_width_int = 1
     preferred_vector_width_long = preferred_vector_width_float = preferred_vector_width_double = 1
+    preferred_vector_width_half = native_vector_width_half = 1
+    native_vector_width_char = native_vector_width_short = native_vector_width_int = 1
+    native_vector_width_long = native_vector_width_float = native_vector_width_double = 1
+    double_fp_config = half_fp_config = _IEEE_754
+    single_fp_config = _IEEE_754 | device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+    min_data_type_align_size = POINTER_ALIGNMENT
+    local_mem_type = device_local_mem_type.LOCAL
+    # Each kernel gets the caches that it needs, so the device has none of its own.
+    global_mem_cache_type = device_mem_cache_type.NONE
+    global_mem_cache_size = global_mem_cacheline_size = 0
+    # Arguments are registers, and a kernel may have more than these.
+    max_parameter_size = 1024
+    max_constant_args = max_parameter_size // (address_bits // 8)
+    printf_buffer_size = PRINTF_BYTES
+    execution_capabilities = device_exec_capabilities.KERNEL
+    built_in_kernels = ""
+    max_read_image_args = max_write_image_args = max_samplers = 0
+    image2d_max_width = image2d_max_height = image_max_buffer_size = image_max_array_size = 0
+    image3d_max_width = image3d_max_height = image3d_max_depth = 0
+    parent_device = None
+    partition_max_sub_devices = 0
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or os.environ.get("CLWEAVE_DEVICE") or DEFAULT_DEVICE
@@ -112,6 +145,17 @@ class Device(Queryable):
     @property
     def max_work_item_sizes(self) -> list[int]:
         return [self.max_work_group_size] * self.max_work_item_dimensions
+
+    @property
+    def partition_properties(self) -> list[int]:
+        """The list ends with 0, and has no way to partition the device before that."""
+        return [0]
+
+    partition_affinity_domain = partition_properties
+
+    @property
+    def partition_type(self) -> list[int]:
+        return []
 
     @property
     def extensions(self) -> str:

@@ -1,73 +1,26 @@
-"""Command queues and events."""
+"""Command queues, markers and barriers."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Self
 
+from clweave.host.commands import Command, Order, Result
 from clweave.host.constants import (
-    command_execution_status,
     command_queue_info,
+    command_queue_properties,
     command_type,
-    event_info,
-    profiling_info,
     status_code,
 )
 from clweave.host.context import Context
 from clweave.host.errors import LogicError
-from clweave.host.info import Queryable
+from clweave.host.events import Event, WaitList, listed_events
+from clweave.host.info import Counted
 from clweave.host.platform import Device
 
 
-@dataclass(frozen=True)
-class Timing:
-    """How long a command took. `cycles` is the hardware's count, where hardware ran."""
-
-    nanoseconds: int
-    cycles: int | None = None
-
-
-@dataclass(frozen=True)
-class Profile(Queryable):
-    """Nanoseconds on the context's clock, which runs only while a command does."""
-
-    _queries = profiling_info
-
-    queued: int
-    submit: int
-    start: int
-    end: int
-
-
-@dataclass(frozen=True, eq=False)
-class Event(Queryable):
-    _queries = event_info
-
-    command_queue: CommandQueue
-    command_type: int
-    profile: Profile
-    cycles: int | None
-
-    command_execution_status = command_execution_status.COMPLETE
-
-    @property
-    def context(self) -> Context:
-        return self.command_queue.context
-
-    def get_profiling_info(self, param: int) -> int:
-        return self.profile.get_info(param)
-
-    def wait(self) -> Self:
-        return self
-
-
-WaitList = Iterable[Event] | None
-
-
-class CommandQueue(Queryable):
-    """Each command runs as it is enqueued, which is a valid order for any kind of queue."""
+class CommandQueue(Counted):
+    """Its commands start as soon as they may, so there is never anything to flush."""
 
     _queries = command_queue_info
 
@@ -84,20 +37,23 @@ class CommandQueue(Queryable):
         if not isinstance(self.properties, int) or self.properties & ~Device.queue_properties:
             what = f"{properties!r} is not a combination of command_queue_properties"
             raise LogicError("CommandQueue", status_code.INVALID_QUEUE_PROPERTIES, what)
+        unordered = self.properties & command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+        self._order = Order(in_order=not unordered)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.finish()
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        # Waiting would hold up an exception, perhaps behind a kernel that never ends.
+        if kind is None:
+            self.finish()
 
     def flush(self) -> None:
-        """Start the commands that wait; there are never any."""
+        pass
 
     def finish(self) -> None:
-        """Return when the commands of all threads have run."""
-        with self.context.lock:
-            pass
+        """Return when all commands have ended, or raise an error that has not been raised yet."""
+        self.context.scheduler.finish(self._order)
 
     @staticmethod
     def require(routine: str, queue: object) -> None:
@@ -105,30 +61,39 @@ class CommandQueue(Queryable):
             what = f"the first argument must be a CommandQueue, not {type(queue).__name__}"
             raise LogicError(routine, status_code.INVALID_COMMAND_QUEUE, what)
 
-    def submit(self, kind: int, command: Callable[[], Timing | None], wait_for: WaitList) -> Event:
-        """Run a command. One that gives no timing of its own is timed on the host."""
-        wait_for_events(wait_for or ())
-        with self.context.lock:
-            began = time.perf_counter_ns()
-            timing = command() or Timing(time.perf_counter_ns() - began)
-            start = self.context.clock
-            self.context.clock = end = start + timing.nanoseconds
-        return Event(self, kind, Profile(start, start, start, end), timing.cycles)
+    def submit(
+        self,
+        routine: str,
+        kind: int,
+        action: Callable[[Command], Result | None],
+        wait_for: WaitList,
+    ) -> Event:
+        """Enqueue a command. One that gives no result of its own is timed on the host."""
+        awaited = listed_events(routine, wait_for)
+        if any(event.context is not self.context for event in awaited):
+            what = "an event to wait for belongs to another context than the queue"
+            raise LogicError(routine, status_code.INVALID_CONTEXT, what)
+        command = Command(action, [event.command for event in awaited])
+        self.context.scheduler.submit(
+            command,
+            self._order,
+            after_all=kind in (command_type.MARKER, command_type.BARRIER) and not awaited,
+            before_all=kind == command_type.BARRIER,
+        )
+        return Event(self.context, self, kind, command)
 
 
-def wait_for_events(events: Iterable[Event]) -> None:
-    for event in events if isinstance(events, Iterable) else [None]:
-        if not isinstance(event, Event):
-            what = f"expected a list of events, not {events!r}"
-            raise LogicError("wait_for_events", status_code.INVALID_EVENT_WAIT_LIST, what)
-        event.wait()
+def do_nothing(command: Command) -> Result:
+    return Result()
 
 
 def enqueue_marker(queue: CommandQueue, wait_for: WaitList = None) -> Event:
+    """An event that ends after `wait_for`, or without that after all earlier commands."""
     CommandQueue.require("enqueue_marker", queue)
-    return queue.submit(command_type.MARKER, lambda: Timing(0), wait_for)
+    return queue.submit("enqueue_marker", command_type.MARKER, do_nothing, wait_for)
 
 
 def enqueue_barrier(queue: CommandQueue, wait_for: WaitList = None) -> Event:
+    """A marker that all later commands wait for."""
     CommandQueue.require("enqueue_barrier", queue)
-    return queue.submit(command_type.BARRIER, lambda: Timing(0), wait_for)
+    return queue.submit("enqueue_barrier", command_type.BARRIER, do_nothing, wait_for)

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from clweave.host.buffer import Buffer, Bytes, host_bytes
-from clweave.host.constants import command_type, map_flags, mem_flags, status_code
+from clweave.host.buffer import Buffer, array_size, host_bytes
+from clweave.host.commands import Command
+from clweave.host.constants import (
+    command_type,
+    map_flags,
+    mem_flags,
+    mem_migration_flags,
+    status_code,
+)
 from clweave.host.errors import LogicError, RuntimeError
-from clweave.host.queue import CommandQueue, Event, WaitList
+from clweave.host.events import Event, WaitList
+from clweave.host.memory import Bytes, Span
+from clweave.host.queue import CommandQueue, do_nothing
+from clweave.host.rectangles import Rectangle
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
@@ -29,24 +38,37 @@ def enqueue_copy(
     byte_count: int | None = None,
     wait_for: WaitList = None,
     is_blocking: bool = True,
+    **rectangle: Any,
 ) -> Event:
     """Copy to, from or between buffers. Offsets count bytes, and apply to buffers only.
 
+    A rectangular copy takes a `region`, and for each side an `_origin` and perhaps `_pitches`:
+    those of `src` and `dst` between buffers, else of `buffer` and `host`.
     `device_offset` and `dest_offset` are older names that PyOpenCL still takes.
     """
+    if not isinstance(dest, Buffer) and not isinstance(src, Buffer):
+        raise TypeError("enqueue_copy cannot copy from host to host: one side must be a Buffer")
+    if rectangle:
+        if src_offset or dst_offset or device_offset or dest_offset or byte_count is not None:
+            raise TypeError(f"a copy with offsets or a byte_count takes no {', '.join(rectangle)}")
+        return _copy_rectangle(queue, dest, src, rectangle, wait_for, is_blocking)
     if dest_offset is not None:
         dst_offset = dest_offset
     if isinstance(dest, Buffer) and isinstance(src, Buffer):
         if device_offset is not None:
             raise TypeError("a copy between buffers takes src_offset and dst_offset")
-        return _copy_buffer(queue, dest, src, dst_offset, src_offset, byte_count, wait_for)
-    if not isinstance(dest, Buffer) and not isinstance(src, Buffer):
-        raise TypeError("enqueue_copy cannot copy from host to host: one side must be a Buffer")
+        if byte_count is None or byte_count < 0:
+            byte_count = min(src.size, dest.size)
+        source = _region("enqueue_copy", queue, src, src_offset, byte_count)
+        target = _region("enqueue_copy", queue, dest, dst_offset, byte_count)
+        return _copy_spans(queue, command_type.COPY_BUFFER, target, source, wait_for)
     if byte_count is not None or (src_offset if isinstance(dest, Buffer) else dst_offset):
         raise TypeError("the host's side of a copy takes no offset or byte_count: slice the array")
     if isinstance(dest, Buffer):
-        return enqueue_write_buffer(queue, dest, src, device_offset or dst_offset, wait_for)
-    return enqueue_read_buffer(queue, src, dest, device_offset or src_offset, wait_for)
+        offset = device_offset or dst_offset
+        return enqueue_write_buffer(queue, dest, src, offset, wait_for, is_blocking)
+    offset = device_offset or src_offset
+    return enqueue_read_buffer(queue, src, dest, offset, wait_for, is_blocking)
 
 
 def enqueue_read_buffer(
@@ -57,13 +79,17 @@ def enqueue_read_buffer(
     wait_for: WaitList = None,
     is_blocking: bool = True,
 ) -> Event:
-    routine = "enqueue_read_buffer"
-    target = host_bytes(hostbuf)
-    if isinstance(hostbuf, np.generic) or not target.flags.writeable:
-        raise BufferError(f"the destination, of type {type(hostbuf).__name__}, is not writable")
-    source = _region(routine, queue, mem, device_offset, target.size)
-    _check_host_access(routine, mem, map_flags.READ)
-    return queue.submit(command_type.READ_BUFFER, lambda: np.copyto(target, source), wait_for)
+    target = _writable_bytes(hostbuf)
+    event = enqueue_access(
+        "enqueue_read_buffer",
+        queue,
+        command_type.READ_BUFFER,
+        mem,
+        (device_offset, target.size),
+        lambda data: np.copyto(target, data),
+        wait_for,
+    )
+    return event.wait() if is_blocking else event
 
 
 def enqueue_write_buffer(
@@ -74,30 +100,106 @@ def enqueue_write_buffer(
     wait_for: WaitList = None,
     is_blocking: bool = True,
 ) -> Event:
-    routine = "enqueue_write_buffer"
     source = host_bytes(hostbuf)
-    target = _region(routine, queue, mem, device_offset, source.size)
-    _check_host_access(routine, mem, map_flags.WRITE)
-    return queue.submit(command_type.WRITE_BUFFER, lambda: np.copyto(target, source), wait_for)
+    event = enqueue_access(
+        "enqueue_write_buffer",
+        queue,
+        command_type.WRITE_BUFFER,
+        mem,
+        (device_offset, source.size),
+        lambda data: np.copyto(data, source),
+        wait_for,
+    )
+    return event.wait() if is_blocking else event
 
 
-def _copy_buffer(
+def enqueue_access(
+    routine: str,
     queue: CommandQueue,
-    dest: Buffer,
-    src: Buffer,
-    dst_offset: int,
-    src_offset: int,
-    byte_count: int | None,
+    kind: int,
+    buffer: Buffer,
+    extent: tuple[int, int],
+    transfer: Callable[[Bytes], object],
     wait_for: WaitList,
 ) -> Event:
-    if byte_count is None or byte_count < 0:
-        byte_count = min(src.size, dest.size)
-    source = _region("enqueue_copy", queue, src, src_offset, byte_count)
-    target = _region("enqueue_copy", queue, dest, dst_offset, byte_count)
-    if src is dest and np.may_share_memory(source, target):
+    """A read or write by the host: `transfer` is given the bytes at an offset and of a size."""
+    span = _region(routine, queue, buffer, *extent)
+    reads = kind in (command_type.READ_BUFFER, command_type.READ_BUFFER_RECT)
+    _check_host_access(routine, buffer, map_flags.READ if reads else map_flags.WRITE)
+
+    def access(command: Command) -> None:
+        with span.held() as data:
+            transfer(data)
+
+    return queue.submit(routine, kind, access, wait_for)
+
+
+def _copy_rectangle(
+    queue: CommandQueue,
+    dest: Any,
+    src: Any,
+    given: dict[str, Any],
+    wait_for: WaitList,
+    is_blocking: bool,
+) -> Event:
+    routine, between = "enqueue_copy", isinstance(dest, Buffer) and isinstance(src, Buffer)
+    sides = ("dst", "src") if between else ("buffer", "host")
+    needed = {"region", *(f"{side}_origin" for side in sides)}
+    if not needed <= set(given) <= needed | {f"{side}_pitches" for side in sides}:
+        raise TypeError(
+            f"a rectangular copy takes {', '.join(sorted(needed))} and perhaps the pitches of "
+            f"each side, not {', '.join(given)}"
+        )
+    box, other = (
+        Rectangle.of(
+            routine, given[f"{side}_origin"], given["region"], given.get(f"{side}_pitches")
+        )
+        for side in sides
+    )
+    if between:
+        target = _region(routine, queue, dest, box.offset, box.size)
+        source = _region(routine, queue, src, other.offset, other.size)
+        kind = command_type.COPY_BUFFER_RECT
+        return _copy_spans(queue, kind, target, source, wait_for, box.view, other.view)
+
+    writes = isinstance(dest, Buffer)
+    memory = host_bytes(src) if writes else _writable_bytes(dest)
+    if other.offset + other.size > memory.size:
+        what = (
+            f"the region ends at byte {other.offset + other.size:,} of {memory.size:,} on the host"
+        )
+        raise LogicError(routine, status_code.INVALID_VALUE, what)
+    host = other.view(memory[other.offset :])
+
+    def transfer(data: Bytes) -> None:
+        np.copyto(*((box.view(data), host) if writes else (host, box.view(data))))
+
+    kind = command_type.WRITE_BUFFER_RECT if writes else command_type.READ_BUFFER_RECT
+    buffer = dest if writes else src
+    event = enqueue_access(routine, queue, kind, buffer, (box.offset, box.size), transfer, wait_for)
+    return event.wait() if is_blocking else event
+
+
+def _copy_spans(
+    queue: CommandQueue,
+    kind: int,
+    target: Span,
+    source: Span,
+    wait_for: WaitList,
+    target_view: Callable[[Bytes], Bytes] = np.asarray,
+    source_view: Callable[[Bytes], Bytes] = np.asarray,
+) -> Event:
+    if target.allocation is source.allocation and np.shares_memory(
+        target_view(target.data), source_view(source.data)
+    ):
         what = "the source and the destination overlap"
         raise RuntimeError("enqueue_copy", status_code.MEM_COPY_OVERLAP, what)
-    return queue.submit(command_type.COPY_BUFFER, lambda: np.copyto(target, source), wait_for)
+
+    def copy(command: Command) -> None:
+        with source.held() as original, target.held() as data:
+            np.copyto(target_view(data), source_view(original))
+
+    return queue.submit("enqueue_copy", kind, copy, wait_for)
 
 
 def enqueue_fill_buffer(
@@ -110,7 +212,7 @@ def enqueue_fill_buffer(
 ) -> Event:
     """Repeat `pattern`, such as `np.float32(0)`, over `size` bytes."""
     routine = "enqueue_fill_buffer"
-    unit = host_bytes(pattern)
+    unit = host_bytes(pattern).copy()
     target = _region(routine, queue, mem, offset, size)
     if unit.size not in PATTERN_SIZES:
         what = f"a pattern's size is a power of two up to 128 bytes, not {unit.size}"
@@ -118,16 +220,35 @@ def enqueue_fill_buffer(
     if offset % unit.size or size % unit.size:
         what = f"offset {offset} and size {size} must be multiples of the pattern's {unit.size}"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
-    rows = target.reshape(-1, unit.size)
-    return queue.submit(command_type.FILL_BUFFER, lambda: np.copyto(rows, unit), wait_for)
+
+    def fill(command: Command) -> None:
+        with target.held() as data:
+            data.reshape(-1, unit.size)[:] = unit
+
+    return queue.submit(routine, command_type.FILL_BUFFER, fill, wait_for)
+
+
+def enqueue_migrate_mem_objects(
+    queue: CommandQueue, mem_objects: Iterable[Buffer], flags: int = 0, wait_for: WaitList = None
+) -> Event:
+    """It only takes its place in the order, since every launch brings its own buffers."""
+    routine, buffers = "enqueue_migrate_mem_objects", list(mem_objects)
+    for buffer in buffers:
+        _region(routine, queue, buffer, 0, 0)
+    if not buffers or flags & ~sum(mem_migration_flags.names()):
+        what = "it takes one or more buffers, and a combination of mem_migration_flags"
+        raise LogicError(routine, status_code.INVALID_VALUE, what)
+    return queue.submit(routine, command_type.MIGRATE_MEM_OBJECTS, do_nothing, wait_for)
 
 
 class MemoryMap:
     """The `base` of a mapped array, which is a view of the buffer itself."""
 
-    def __init__(self, queue: CommandQueue, view: NDArray[Any]) -> None:
+    def __init__(self, queue: CommandQueue, buffer: Buffer, view: NDArray[Any]) -> None:
         self.__array_interface__ = view.__array_interface__
-        self._queue, self._view, self._mapped = queue, view, True
+        self._queue, self._view = queue, view
+        self._buffer: Buffer | None = buffer
+        buffer.map_count += 1
 
     def __enter__(self) -> Self:
         return self
@@ -136,10 +257,16 @@ class MemoryMap:
         self.release()
 
     def release(self, queue: CommandQueue | None = None, wait_for: WaitList = None) -> Event:
-        if not self._mapped:
+        if self._buffer is None:
             raise LogicError("release", status_code.INVALID_VALUE, "the map was released before")
-        self._mapped = False
-        return (queue or self._queue).submit(command_type.UNMAP_MEM_OBJECT, lambda: None, wait_for)
+        queue = queue or self._queue
+        if queue.context is not self._buffer.context:
+            what = "the buffer belongs to another context than the queue"
+            raise LogicError("release", status_code.INVALID_CONTEXT, what)
+        event = queue.submit("release", command_type.UNMAP_MEM_OBJECT, do_nothing, wait_for)
+        self._buffer.map_count -= 1
+        self._buffer = None
+        return event
 
 
 def enqueue_map_buffer(
@@ -156,28 +283,39 @@ def enqueue_map_buffer(
 ) -> tuple[NDArray[Any], Event]:
     """An array over the buffer from byte `offset` on; `array.base.release()` ends the map."""
     routine = "enqueue_map_buffer"
-    if np.dtype(dtype).hasobject:
-        raise TypeError("a buffer cannot be mapped as Python objects")
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    _region(routine, queue, buf, offset, size)
-    _check_host_access(routine, buf, flags)
-    contents = buf.contents(routine, queue.context)
+    check_map(routine, queue, buf, flags, offset, array_size(shape, dtype))
+    contents = buf.span(routine, queue.context).data
     view: NDArray[Any] = np.ndarray(shape, dtype, contents, offset, strides, order)
-    event = queue.submit(command_type.MAP_BUFFER, lambda: None, wait_for)
-    return np.asarray(MemoryMap(queue, view)), event
+    event = queue.submit(routine, command_type.MAP_BUFFER, do_nothing, wait_for)
+    if is_blocking:
+        event.wait()
+    return np.asarray(MemoryMap(queue, buf, view)), event
 
 
-def _region(routine: str, queue: CommandQueue, buffer: Buffer, offset: int, size: int) -> Bytes:
+def check_map(
+    routine: str, queue: CommandQueue, buffer: Buffer, flags: int, offset: int, size: int
+) -> Span:
+    span = _region(routine, queue, buffer, offset, size)
+    if flags & ~(map_flags.READ | map_flags.WRITE) and flags != map_flags.WRITE_INVALIDATE_REGION:
+        what = f"the flags are READ, WRITE, both, or WRITE_INVALIDATE_REGION, not {flags:#x}"
+        raise LogicError(routine, status_code.INVALID_VALUE, what)
+    _check_host_access(routine, buffer, flags)
+    return span
+
+
+def _writable_bytes(hostbuf: Any) -> Bytes:
+    target = host_bytes(hostbuf)
+    if isinstance(hostbuf, np.generic) or not target.flags.writeable:
+        raise BufferError(f"the destination, of type {type(hostbuf).__name__}, is not writable")
+    return target
+
+
+def _region(routine: str, queue: CommandQueue, buffer: Buffer, offset: int, size: int) -> Span:
     CommandQueue.require(routine, queue)
     if not isinstance(buffer, Buffer):
         what = f"expected a Buffer, not {type(buffer).__name__}"
         raise LogicError(routine, status_code.INVALID_MEM_OBJECT, what)
-    contents = buffer.contents(routine, queue.context)
-    offset, size = operator.index(offset), operator.index(size)
-    if offset < 0 or size < 0 or offset + size > buffer.size:
-        what = f"{size:,} bytes at offset {offset:,} do not fit in a buffer of {buffer.size:,}"
-        raise LogicError(routine, status_code.INVALID_VALUE, what)
-    return contents[offset : offset + size]
+    return buffer.region(routine, queue.context, offset, size)
 
 
 def _check_host_access(routine: str, buffer: Buffer, access: int) -> None:

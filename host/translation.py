@@ -1,50 +1,63 @@
-"""The front end's result, cached by the content of the source and of its headers."""
+"""The front end's results, cached by the content of sources and headers."""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import pickle
-from dataclasses import dataclass
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
+from clweave.host.binaries import decode_module, encode_module
 from clweave.sim.cache import cached, digest, source_digest
 
 _FILE = "unit.pickle"
+_FORMAT = "2"
+# The front end raises Python's recursion limit for a while, and that is one for all threads.
+_front_end = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A translated source file. `headers` has the digest of each path that an #include tried."""
+    """A translated program. `headers` has the digest of each path that an #include tried.
+
+    `modules` are its preprocessed sources, as a binary holds them.
+    """
 
     kernels: dict[str, Kernel]
     warnings: tuple[Diagnostic, ...]
-    headers: dict[str, str | None]
-    source_key: str
+    modules: tuple[str, ...]
+    headers: dict[str, str | None] = field(default_factory=dict)
 
-    def key(self, kernel: str) -> str:
-        return digest([self.source_key, ascii(self.headers), kernel])
+    @functools.cached_property
+    def digest(self) -> str:
+        """A program and its binary have the same, and so share their hardware."""
+        return digest(self.modules)
 
 
 def load_unit(source: str | bytes, filename: str, options: BuildOptions) -> Unit:
     """Translate `source`, unless that has been done before. Raises `CompileError`."""
-    source_key = digest([source, filename])
 
     def build(folder: Path) -> None:
         from clweave.hls.frontend import translate
 
-        result = translate(source, filename, options)
-        unit = Unit(dict(result.kernels), tuple(result.warnings), dict(result.files), source_key)
+        with _front_end:
+            result = translate(source, filename, options)
+        module = encode_module(result.tokens, options.standard)
+        unit = Unit(dict(result.kernels), result.warnings, (module,), dict(result.files))
         (folder / _FILE).write_bytes(pickle.dumps(unit))
         fresh.append(unit)
 
     # Which headers matter is known only from an earlier translation. If they have changed since,
     # their present state joins the key, and leads to another entry.
     fresh: list[Unit] = []
-    key = [source_key, str(options), source_digest()]
+    key = [_FORMAT, source, filename, str(options), source_digest()]
     while True:
         entry = cached("translation", key, build)
         if fresh:
@@ -54,6 +67,36 @@ def load_unit(source: str | bytes, filename: str, options: BuildOptions) -> Unit
         if present == unit.headers:
             return unit
         key.append(ascii(present))
+
+
+def compile_unit(
+    source: str | bytes, filename: str, options: BuildOptions, headers: Mapping[str, str | bytes]
+) -> Unit:
+    """Check a source that may use what other sources define."""
+    from clweave.hls.frontend.linking import Module
+    from clweave.hls.frontend.preprocessor import preprocess
+    from clweave.hls.frontend.translation import link
+
+    with _front_end:
+        tokens, warnings, _ = preprocess(source, filename, options, headers)
+        result = link([Module(tokens, options.standard)], options, warnings, complete=False)
+    return Unit({}, result.warnings, (encode_module(tokens, options.standard),))
+
+
+def link_unit(modules: Sequence[str], options: BuildOptions, *, complete: bool) -> Unit:
+    """Translate the sources of binaries together. A library is not `complete`."""
+
+    def build(folder: Path) -> None:
+        from clweave.hls.frontend.translation import link
+
+        with _front_end:
+            result = link(list(map(decode_module, modules)), options, complete=complete)
+        unit = Unit(dict(result.kernels), result.warnings, tuple(modules))
+        (folder / _FILE).write_bytes(pickle.dumps(unit))
+
+    entry = cached("link", [_FORMAT, *modules, str(options), str(complete), source_digest()], build)
+    unit: Unit = pickle.loads((entry / _FILE).read_bytes())
+    return unit
 
 
 def _header_digest(path: str) -> str | None:

@@ -32,10 +32,10 @@ def builds(monkeypatch):
 def test_only_a_written_buffer_passed_twice_takes_the_aliasing_build(sim, builds):
     values, kernel = np.arange(1, 33, dtype=np.int32), sim.build(RELAY).relay
     source, out = sim.buffer(values), sim.buffer(values)
-    kernel(sim.queue, (1,), None, out, source, out, values.size)
+    kernel(sim.queue, (1,), None, out, source, out, values.size).wait()
     assert builds == [True]
     np.testing.assert_array_equal(sim.read(out), values.cumsum())
-    kernel(sim.queue, (1,), None, source, source, out, values.size)
+    kernel(sim.queue, (1,), None, source, source, out, values.size).wait()
     assert builds == [True, False]
     np.testing.assert_array_equal(sim.read(out)[1:], values[:-1] + values[1:])
 
@@ -63,7 +63,7 @@ def test_profile_is_cycles_times_the_period(sim):
 def test_fault_is_an_error_with_a_place_and_the_kernel_runs_again(emu):
     buffers, kernel = [emu.buffer(np.ones(4, np.int32)) for _ in range(3)], emu.build(RELAY).relay
     with pytest.raises(cl.RuntimeError, match=r"\n<source>:4:\d+: error: "):
-        kernel(emu.queue, (1,), None, *buffers, 100)
+        kernel(emu.queue, (1,), None, *buffers, 100).wait()
     assert kernel(emu.queue, (1,), None, *buffers, 4).cycles is None
     assert emu.read(buffers[2]).tolist() == [1, 2, 2, 2]
 
@@ -71,7 +71,7 @@ def test_fault_is_an_error_with_a_place_and_the_kernel_runs_again(emu):
 def test_timeout_ends_an_endless_kernel(emu):
     program = emu.build("kernel void spin(volatile global int *flag) { while (!*flag); }")
     with pytest.raises(cl.RuntimeError, match="still running"):
-        program.spin(emu.queue, (1,), None, emu.buffer(bytes(4)), timeout=0.05)
+        program.spin(emu.queue, (1,), None, emu.buffer(bytes(4)), timeout=0.05).wait()
 
 
 def test_import_loads_no_compiler():

@@ -42,7 +42,7 @@ def test_addresses_come_back_with_release_or_the_last_reference(emu):
 def test_launch_makes_no_copy_of_a_buffer(emu):
     kernel = emu.build("kernel void k(global char *data) { data[get_global_id(0)] = 1; }").k
     array = np.zeros(1 << 26, np.uint8)
-    kernel(emu.queue, (1,), None, emu.buffer(bytes(1)))
+    kernel(emu.queue, (1,), None, emu.buffer(bytes(1))).wait()
     tracemalloc.start()
     try:
         buffer = emu.buffer(array)
