@@ -57,7 +57,7 @@ class Buffer(Counted):
         Context.require("Buffer", context)
         check_flags(flags, has_hostbuf=hostbuf is not None)
         source = None if hostbuf is None else host_bytes(hostbuf)
-        self.size = _buffer_size(size, source)
+        self.size = _buffer_size(size, source, max(d.max_mem_alloc_size for d in context.devices))
         self.context = context
         self.flags = flags or mem_flags.READ_WRITE
         self.hostbuf = hostbuf if flags & mem_flags.USE_HOST_PTR else None
@@ -198,15 +198,17 @@ def _narrowed_flags(routine: str, inherited: int, flags: int) -> int:
     return flags | inherited & _PLACEMENT
 
 
-def _buffer_size(size: int, source: Bytes | None) -> int:
+def _buffer_size(size: int, source: Bytes | None, most: int) -> int:
     size = operator.index(size)
     if source is not None:
         if size > source.size:
             what = f"the size is {size:,} bytes, but hostbuf has only {source.size:,}"
             raise LogicError("Buffer", status_code.INVALID_VALUE, what)
         size = size or source.size
-    if not 0 < size <= Device.max_mem_alloc_size:
-        what = f"a buffer has 1 to {Device.max_mem_alloc_size:,} bytes, not {size:,}"
+    if not 0 < size <= most:
+        what = f"a buffer on this device has 1 to {most:,} bytes, not {size:,}"
+        if most < size <= Device.max_mem_alloc_size:
+            what += "; use smaller buffers, or a board with more memory"
         raise LogicError("Buffer", status_code.INVALID_BUFFER_SIZE, what)
     return size
 

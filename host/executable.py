@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clweave.boards.devices import load_on, options_on
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import with_source_line
 from clweave.hls.launch import Geometry, KernelFault, Launch, Outcome
@@ -27,7 +28,7 @@ from clweave.host.memory import Span, merge_spans
 from clweave.host.progress import Spinner
 from clweave.host.queue import CommandQueue
 from clweave.host.translation import Unit
-from clweave.sim.cache import cached, digest, source_digest
+from clweave.sim.cache import cached, source_digest
 from clweave.sim.devices import LoadedKernel, load_kernel
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
@@ -38,7 +39,7 @@ ROUTINE = "enqueue_nd_range_kernel"
 class Executable:
     def __init__(self, unit: Unit, name: str, options: BuildOptions) -> None:
         self.unit, self.kernel, self.options = unit, unit.kernels[name], options
-        self._key = digest([unit.digest, name])
+        self._program, self._name, self._key = unit.sources, name, unit.sources[name].key
         self._loaded: dict[tuple[str, bool, Settings], LoadedKernel] = {}
         self._warned: set[Diagnostic] = set()
 
@@ -69,7 +70,7 @@ class Executable:
             with self._explained(), contextlib.ExitStack() as held:
                 command.preparing = True
                 may_alias = self.options.may_alias or self._aliases(device, spans)
-                options = replace(self.options, may_alias=may_alias)
+                options = replace(options_on(device, self.options), may_alias=may_alias)
                 loaded = self._load(device, options, settings)
                 command.preparing = False
                 apart = merge_spans(list(spans.values()))
@@ -94,14 +95,15 @@ class Executable:
                 return loaded.manifest
         if device == "emu":
             return load_kernel(device, self.kernel, self.options, self._key).manifest
+        options = options_on(device, self.options)
 
         def build(folder: Path) -> None:
             from clweave.hls.pipeline import synthesize
 
-            text = synthesize(self.kernel, self.options).manifest.to_json()
+            text = synthesize(self.kernel, options).manifest.to_json()
             (folder / "manifest.json").write_text(text)
 
-        entry = cached("manifest", [self._key, str(self.options), source_digest()], build)
+        entry = cached("manifest", [self._key, str(options), source_digest()], build)
         return Manifest.from_json((entry / "manifest.json").read_bytes())
 
     def _launch(
@@ -142,9 +144,7 @@ class Executable:
         variant = device, options.may_alias, settings
         if variant not in self._loaded:
             with Spinner("clweave") as spinner:
-                loaded = load_kernel(
-                    device, self.kernel, options, self._key, settings, spinner.show
-                )
+                loaded = load_on(device, self._program, self._name, options, settings, spinner.show)
             self._warn(options.filter_warnings(loaded.warnings))
             self._loaded[variant] = loaded
         return self._loaded[variant]

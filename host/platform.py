@@ -6,7 +6,13 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
-from clweave.hls.limits import LOCAL_ARGUMENT_BYTES, POINTER_ALIGNMENT, SHARING_GROUP_SIZE
+from clweave.boards.devices import device_board
+from clweave.hls.limits import (
+    LOCAL_ARGUMENT_BYTES,
+    POINTER_ALIGNMENT,
+    SHARING_GROUP_SIZE,
+    given_capacity,
+)
 from clweave.hls.target import ADDRESS_BITS, Target
 from clweave.host.addresses import CAPACITY
 from clweave.host.constants import (
@@ -23,6 +29,7 @@ from clweave.host.constants import (
 from clweave.host.errors import RuntimeError
 from clweave.host.info import Counted, Queryable
 from clweave.sim.devices import DEVICES
+from clweave.sim.errors import SettingsError
 from clweave.sim.printed import PRINTF_BYTES
 
 DEFAULT_DEVICE = "sim"
@@ -120,10 +127,19 @@ class Device(Counted):
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or os.environ.get("CLWEAVE_DEVICE") or DEFAULT_DEVICE
-        if self.name not in DEVICES:
-            origin = "" if name else ", which CLWEAVE_DEVICE names"
-            what = f"there is no device {self.name!r}{origin}; choose from {', '.join(DEVICES)}"
-            raise RuntimeError("Device", status_code.DEVICE_NOT_FOUND, what)
+        try:
+            board = device_board(self.name)
+        except SettingsError as error:
+            what = str(error) if name else f"CLWEAVE_DEVICE: {error}"
+            raise RuntimeError("Device", status_code.DEVICE_NOT_FOUND, what) from None
+        if board:
+            self.global_mem_size = self.max_mem_alloc_size = board.memory.size
+            self.max_constant_buffer_size = board.memory.size
+            self.printf_buffer_size = board.printf_bytes
+            self.max_clock_frequency = round(board.target.clock_mhz)
+            self.profiling_timer_resolution = round(board.target.period)
+            self.local_mem_size = given_capacity(board.target) or LOCAL_ARGUMENT_BYTES
+            self.host_unified_memory = False
 
     def __repr__(self) -> str:
         return f"<clweave.host.Device {self.name!r}>"

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clweave.boards.devices import Source
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
@@ -36,9 +37,10 @@ class Unit:
     headers: dict[str, str | None] = field(default_factory=dict)
 
     @functools.cached_property
-    def digest(self) -> str:
-        """A program and its binary have the same, and so share their hardware."""
-        return digest(self.modules)
+    def sources(self) -> dict[str, Source]:
+        """A program and its binary give each kernel the same key, and so share its hardware."""
+        whole = digest(self.modules)
+        return {name: Source(each, digest([whole, name])) for name, each in self.kernels.items()}
 
 
 def load_unit(source: str | bytes, filename: str, options: BuildOptions) -> Unit:

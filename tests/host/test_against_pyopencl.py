@@ -295,8 +295,11 @@ def test_every_query_is_answered_with_pyopencls_type(runtimes, kind):
     ours, theirs = map(subject, runtimes)
     queries = getattr(clweave.host, f"{'command_queue' if kind == 'queue' else kind}_info")
     for query, name in queries.names().items():
-        # PoCL has no half, so it refuses that query.
-        asked = queries.SINGLE_FP_CONFIG if name == "HALF_FP_CONFIG" else query
-        answer, oracle = ours.get_info(query), theirs.get_info(asked)
+        # PoCL or PyOpenCL refuses these, so a query of the same type stands in.
+        like = {"HALF_FP_CONFIG": "SINGLE_FP_CONFIG", "PRINTF_BUFFER_SIZE": "MAX_PARAMETER_SIZE"}
+        answer, oracle = (
+            ours.get_info(query),
+            theirs.get_info(getattr(queries, like.get(name, name))),
+        )
         kinds = {base.__name__.lstrip("_") for base in type(answer).__mro__}
         assert type(oracle).__name__.lstrip("_") in kinds, name

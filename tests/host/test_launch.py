@@ -19,13 +19,13 @@ kernel void relay(global int *a, global int *b, global int *out, int n) {
 @pytest.fixture
 def builds(monkeypatch):
     """For each build that is loaded, whether it lets pointers overlap."""
-    seen, load_kernel = [], executable.load_kernel
+    seen, load_on = [], executable.load_on
 
-    def spy(device, kernel, options, *rest):
+    def spy(device, program, name, options, *rest):
         seen.append(options.may_alias)
-        return load_kernel(device, kernel, options, *rest)
+        return load_on(device, program, name, options, *rest)
 
-    monkeypatch.setattr(executable, "load_kernel", spy)
+    monkeypatch.setattr(executable, "load_on", spy)
     return seen
 
 
