@@ -25,7 +25,7 @@ SYNTHESIS = {
 NETLIST, LOG, STATISTICS = "netlist.json", "log.txt", "statistics.json"
 BITSTREAM_SUFFIXES = {"ecp5": ".bit", "ice40": ".bin", "xc7": ".bit"}
 
-_LAYOUT = "layout.txt"
+_LAYOUT, _DELAYS, _TRUE_CLOCK = "layout.txt", "delays.sdf", "mhz.txt"
 _LAYOUT_OPTIONS = {"ecp5": "--textcfg", "ice40": "--asc"}
 _PACKER_OPTIONS = {"ecp5": ("--compress",), "ice40": ()}
 # A router that converges takes a few steps for each connection.
@@ -145,6 +145,7 @@ def lay_out(
     """Place and route, or without a `seed` only pack. `options` name the chip and the `files`."""
     nextpnr = find_program(PROGRAMS[family][1])
     routing = ["--freq", f"{mhz:g}", "--seed", str(seed), _LAYOUT_OPTIONS[family], _LAYOUT]
+    routing += ["--sdf", _DELAYS] if family == "ice40" else []
     arguments = [*options, "--json", NETLIST, "--timing-allow-fail"]
     arguments += ["--pack-only"] if seed is None else routing
 
@@ -155,15 +156,28 @@ def lay_out(
         watch = _Watcher(progress).read if seed is not None else lambda line: None
         (folder / LOG).write_text(nextpnr.run(folder, *arguments, watch=watch))
         (folder / NETLIST).unlink()
+        if (folder / _DELAYS).exists():
+            (folder / _TRUE_CLOCK).write_text(f"{_ice40_mhz(netlist, folder / _DELAYS):.2f}")
+            (folder / _DELAYS).unlink()
 
     folder = cached("layout", [nextpnr.identity, netlist.name, *arguments, *files.values()], build)
     log = (folder / LOG).read_text()
     area = Area(*(sum(map(int, re.findall(pattern, log))) for pattern in _COUNTS[family]))
     # nextpnr estimates each clock after placing too; its last figure is the routed one.
     clocks = dict(re.findall(r"Max frequency for clock +'(.*)': ([\d.]+) MHz", log))
+    if (folder / _TRUE_CLOCK).exists():
+        clocks["with multipliers"] = (folder / _TRUE_CLOCK).read_text()
     if not area.luts or (seed is not None and not clocks):
         raise DeviceError(f"cannot find the area and the clock in {folder / LOG}")
     return Layout(folder, area, None if seed is None else min(map(float, clocks.values())))
+
+
+def _ice40_mhz(netlist: Path, delays: Path) -> float:
+    from clweave.boards.ice40_timing import fastest_mhz
+
+    modules = json.loads((netlist / NETLIST).read_bytes())["modules"].values()
+    top = next(module for module in modules if "top" in module["attributes"])
+    return fastest_mhz(delays.read_text(), top["cells"])
 
 
 def pack(family: Family, layout: Layout) -> bytes:
