@@ -95,6 +95,8 @@ COMMANDS = {
     "fit": "estimate area and clock against a board, without synthesis",
     "build": "make a bitstream of a file's kernels for a board",
     "flash": "load a bitstream into a board",
+    "exec": "run any OpenCL program with clweave as its only platform",
+    "icd": "register the OpenCL driver for all programs, or remove it",
     "devices": "list the devices that kernels can run on",
     "doctor": "say which tools were found, and how to get the rest",
 }

@@ -1,0 +1,145 @@
+"""Buffers, their lives and their maps.
+
+The program's memory cannot be shared with the server's. A `USE_HOST_PTR` buffer, and any other
+from its first map on, is mirrored there instead: each command fetches the part that it uses, and
+stores what it has changed. To the program that looks like one memory.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+
+import clweave.host as cl
+from clweave.host import mem_flags
+from clweave.host.buffer import check_flags
+from clweave.host.commands import Command
+from clweave.host.driver.call import Call
+from clweave.host.driver.client import ClientMemory
+from clweave.host.driver.line import Line, Operation
+from clweave.host.driver.queries import HOST_PTR
+from clweave.host.queue import do_nothing
+from clweave.host.transfers import check_map
+
+BUFFER_CREATE_TYPE_REGION = 0x1220
+
+_mapping = threading.Lock()
+
+
+class ClientBuffer(cl.Buffer):
+    """`pointer` is where a whole buffer is mirrored, or 0. `maps` has the addresses given out."""
+
+    pointer = 0
+    maps: list[int]
+    destructors: list[tuple[int, int, int]]
+
+    @property
+    def whole(self) -> ClientBuffer:
+        parent = self.associated_memobject
+        return parent if isinstance(parent, ClientBuffer) else self
+
+
+def clCreateBuffer(call: Call, handle: int, flags: int, size: int, pointer: int) -> int:
+    context = call.find(handle, cl.Context)
+    check_flags(flags, has_hostbuf=bool(pointer))
+    from_host = flags & (mem_flags.USE_HOST_PTR | mem_flags.COPY_HOST_PTR)
+    buffer = ClientBuffer(context, flags & ~from_host, size)
+    buffer.flags = flags or buffer.flags
+    allocation = buffer.span(call.name, context).allocation
+    if flags & mem_flags.USE_HOST_PTR:
+        buffer.pointer, allocation.mirror = pointer, ClientMemory(call.client, pointer)
+    elif flags & mem_flags.COPY_HOST_PTR:
+        call.line.read_into(pointer, allocation.data)
+    return _register(call, buffer, context)
+
+
+def clCreateSubBuffer(call: Call, handle: int, flags: int, kind: int, region: int) -> int:
+    parent = call.find(handle, ClientBuffer)
+    call.require(kind == BUFFER_CREATE_TYPE_REGION and region, "a sub-buffer needs a region")
+    origin, size = call.line.read_words(region, 2)
+    return _register(call, parent.get_sub_region(origin, size, flags), parent)
+
+
+def clRetainMemObject(call: Call, buffer: int) -> None:
+    call.handles.retain(buffer, cl.Buffer)
+
+
+def clReleaseMemObject(call: Call, buffer: int) -> None:
+    for ended in call.handles.release(buffer, cl.Buffer):
+        if isinstance(ended, ClientBuffer):
+            _destroy(call, ended)
+
+
+def clSetMemObjectDestructorCallback(call: Call, handle: int, notify: int, data: int) -> None:
+    buffer = call.find(handle, ClientBuffer)
+    call.require(notify, "the callback is null")
+    buffer.destructors.append((notify, handle, data))
+
+
+def clGetMemObjectInfo(call: Call, handle: int, query: int, *answer: int) -> None:
+    buffer = call.find(handle, ClientBuffer)
+    if query == HOST_PTR:
+        given = buffer.flags & mem_flags.USE_HOST_PTR
+        call.reply(buffer.whole.pointer + buffer.offset if given else 0, query, *answer)
+    elif query == cl.mem_info.MAP_COUNT:
+        call.reply(len(buffer.maps), query, *answer)
+    else:
+        call.describe(buffer, query, *answer)
+
+
+def clEnqueueMapBuffer(
+    call: Call, on: int, handle: int, blocking: int, flags: int, offset: int, size: int, *rest: int
+) -> int:
+    queue, buffer = call.find(on, cl.CommandQueue), call.find(handle, ClientBuffer)
+    span = check_map(call.name, queue, buffer, flags, offset, size)
+    call.require(size, "the size is 0")
+    waits, whole = call.waits(*rest), buffer.whole
+    with _mapping:
+        whole.pointer = whole.pointer or call.line.allocate(whole.size)
+    mirror = ClientMemory(call.client, whole.pointer)
+
+    def show(command: Command) -> None:
+        if span.allocation.mirror is None:
+            mirror.store(0, span.allocation.data)
+            span.allocation.mirror = mirror
+
+    event = queue.submit(call.name, cl.command_type.MAP_BUFFER, show, waits.events)
+    call.enqueued(event, waits, blocking)
+    buffer.maps.append(whole.pointer + span.start)
+    return whole.pointer + span.start
+
+
+def clEnqueueUnmapMemObject(call: Call, on: int, handle: int, pointer: int, *rest: int) -> None:
+    queue, buffer = call.find(on, cl.CommandQueue), call.find(handle, ClientBuffer)
+    buffer.span(call.name, queue.context)
+    waits = call.waits(*rest)
+    with _mapping:
+        call.require(pointer in buffer.maps, f"{pointer:#x} is not a map of this buffer")
+        event = queue.submit(call.name, cl.command_type.UNMAP_MEM_OBJECT, do_nothing, waits.events)
+        buffer.maps.remove(pointer)
+    call.enqueued(event, waits)
+
+
+def _register(call: Call, buffer: cl.Buffer, owner: object) -> int:
+    assert isinstance(buffer, ClientBuffer)
+    buffer.maps, buffer.destructors = [], []
+    return call.create(buffer, owner)
+
+
+def _destroy(call: Call, buffer: ClientBuffer) -> None:
+    """The program may free its memory in a destructor, so that waits for the last command."""
+    owned = buffer.whole is buffer and not buffer.flags & mem_flags.USE_HOST_PTR
+    destructors, mirror = buffer.destructors, buffer.pointer if owned else 0
+
+    def finish(line: Line) -> None:
+        for destructor in reversed(destructors):
+            line.ask(Operation.NOTIFY_MEMORY, *destructor)
+        if mirror:
+            line.free(mirror)
+
+    needed = weakref.ref(buffer.span(call.name, buffer.context))
+    buffer.release()
+    if (span := needed()) is None:
+        finish(call.line)
+    else:
+        weakref.finalize(span, call.client.call_back_later, finish).atexit = False

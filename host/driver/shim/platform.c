@@ -1,0 +1,149 @@
+/* Enumeration. It needs no server, so a program that picks another platform never starts one. */
+
+#include "shim.h"
+
+#include "config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+struct object the_platform = {&dispatch}, the_device = {&dispatch};
+
+static bool is_ours(cl_platform_id platform)
+{
+    return platform == NULL || (void *)platform == &the_platform;
+}
+
+static cl_int list_one(void *object, cl_uint room, void *list, cl_uint *count)
+{
+    if (list == NULL ? count == NULL : room == 0)
+        return CL_INVALID_VALUE;
+    if (list != NULL)
+        memcpy(list, &object, sizeof object);
+    if (count != NULL)
+        *count = 1;
+    return CL_SUCCESS;
+}
+
+static cl_int CL_API_CALL get_platform_ids(cl_uint room, cl_platform_id *list, cl_uint *count)
+{
+    return list_one(&the_platform, room, list, count);
+}
+
+static const char *platform_text(cl_platform_info query)
+{
+    switch (query) {
+    case CL_PLATFORM_PROFILE:
+        return PLATFORM_PROFILE;
+    case CL_PLATFORM_VERSION:
+        return PLATFORM_VERSION;
+    case CL_PLATFORM_NAME:
+        return PLATFORM_NAME;
+    case CL_PLATFORM_VENDOR:
+        return PLATFORM_VENDOR;
+    case CL_PLATFORM_EXTENSIONS:
+        return "cl_khr_icd";
+    case CL_PLATFORM_ICD_SUFFIX_KHR:
+        return "CLWEAVE";
+    default:
+        return NULL;
+    }
+}
+
+static cl_int CL_API_CALL get_platform_info(cl_platform_id platform, cl_platform_info query,
+                                            size_t room, void *value, size_t *size)
+{
+    if (!is_ours(platform))
+        return CL_INVALID_PLATFORM;
+    const char *text = platform_text(query);
+    if (text == NULL || (value != NULL && room <= strlen(text)))
+        return CL_INVALID_VALUE;
+    if (value != NULL)
+        strcpy(value, text);
+    if (size != NULL)
+        *size = strlen(text) + 1;
+    return CL_SUCCESS;
+}
+
+static cl_int match_type(cl_device_type type)
+{
+    cl_device_type ours = CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_DEFAULT;
+    cl_device_type known = ours | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CUSTOM;
+    if (type == 0 || (type != CL_DEVICE_TYPE_ALL && (type & ~known)))
+        return CL_INVALID_DEVICE_TYPE;
+    /* Beside other platforms, a program that asks for a GPU should get a real one. */
+    if (getenv(ONLY_PLATFORM_VARIABLE) != NULL)
+        ours |= CL_DEVICE_TYPE_GPU;
+    return type & ours ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
+}
+
+static cl_int CL_API_CALL get_device_ids(cl_platform_id platform, cl_device_type type, cl_uint room,
+                                         cl_device_id *list, cl_uint *count)
+{
+    if (!is_ours(platform))
+        return CL_INVALID_PLATFORM;
+    cl_int status = match_type(type);
+    if (status == CL_DEVICE_NOT_FOUND && count != NULL)
+        *count = 0;
+    return status == CL_SUCCESS ? list_one(&the_device, room, list, count) : status;
+}
+
+static cl_context CL_API_CALL create_context_from_type(const cl_context_properties *properties,
+                                                       cl_device_type type, context_notify notify,
+                                                       void *data, cl_int *status_out)
+{
+    cl_device_id device = (cl_device_id)&the_device;
+    cl_int status = match_type(type);
+    if (status == CL_SUCCESS)
+        return dispatch.clCreateContext(properties, 1, &device, notify, data, status_out);
+    if (status_out != NULL)
+        *status_out = status;
+    return NULL;
+}
+
+static void *CL_API_CALL find_extension(const char *name)
+{
+    if (name != NULL && strcmp(name, "clIcdGetPlatformIDsKHR") == 0)
+        return (void *)get_platform_ids;
+    /* The loader asks for this one by name too. */
+    if (name != NULL && strcmp(name, "clGetPlatformInfo") == 0)
+        return (void *)get_platform_info;
+    return NULL;
+}
+
+static void *CL_API_CALL find_platform_extension(cl_platform_id platform, const char *name)
+{
+    return is_ours(platform) ? find_extension(name) : NULL;
+}
+
+static cl_int CL_API_CALL unload_compiler(void) { return CL_SUCCESS; }
+
+static cl_int CL_API_CALL unload_platform_compiler(cl_platform_id platform)
+{
+    return is_ours(platform) ? CL_SUCCESS : CL_INVALID_PLATFORM;
+}
+
+void enter_platform_calls(cl_icd_dispatch *table)
+{
+    table->clGetPlatformIDs = get_platform_ids;
+    table->clGetPlatformInfo = get_platform_info;
+    table->clGetDeviceIDs = get_device_ids;
+    table->clCreateContextFromType = create_context_from_type;
+    table->clGetExtensionFunctionAddress = find_extension;
+    table->clGetExtensionFunctionAddressForPlatform = find_platform_extension;
+    table->clUnloadCompiler = unload_compiler;
+    table->clUnloadPlatformCompiler = unload_platform_compiler;
+}
+
+EXPORTED void *CL_API_CALL clGetExtensionFunctionAddress(const char *name)
+{
+    return find_extension(name);
+}
+
+EXPORTED cl_int CL_API_CALL clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *list,
+                                                   cl_uint *count)
+{
+    return get_platform_ids(room, list, count);
+}
