@@ -18,7 +18,7 @@ test:
 	$(BIN)/pytest -n 2
 
 conformance:
-	@$(PREPARE) test
+	@$(PREPARE) conformance
 	$(BIN)/pytest -m conformance -n 2
 
 lint:

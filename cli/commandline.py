@@ -22,6 +22,11 @@ build options, anywhere on the line:
   -w, -Werror           hide warnings, or make them errors
   -cl-...               OpenCL's own, such as -cl-fast-relaxed-math
   --may-alias           build hardware whose pointer arguments may overlap
+  --lanes=N, --compute-units=N
+                        run work-items side by side
+  --ii=N                start an iteration every N cycles, and share hardware
+  --checked             build bounds checks into the hardware
+  --profile             build counters into the hardware
   --board=BOARD         build for a board: its FPGA, clock and bus
   --lean                build the smallest hardware, however slow
   --clock=MHZ           the clock to schedule for (default: the board's, or 100)

@@ -27,6 +27,7 @@ EDGE_ITEMS = 4
 def declare(parser: Parser) -> None:
     add_source(parser)
     add_launch(parser)
+    parser.description = f"{parser.description} `--profile [FILE.json]` prints and saves counters."
     add = parser.add_argument
     add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
     add("--wave", metavar="FILE", type=Path, help="record the signals in a VCD file")
@@ -34,6 +35,7 @@ def declare(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
+    arguments.profile = _take_profile_file(arguments)
     assignments = split_assignments(arguments.values)
     device = _check_usage(arguments)
     try:
@@ -44,6 +46,19 @@ def execute(arguments: Namespace) -> None:
         raise Failure(error.what) from None
 
 
+def _take_profile_file(arguments: Namespace) -> Path | None:
+    """`--profile` is a build option, so a file that follows it comes among the values."""
+    files = [word for word in arguments.values if word.endswith(".json") and "=" not in word]
+    if arguments.options.profile and files:
+        arguments.values.remove(files[0])
+        return Path(files[0])
+    return (
+        arguments.output / "profile.json"
+        if arguments.options.profile and arguments.output
+        else None
+    )
+
+
 def _check_usage(arguments: Namespace) -> cl.Device:
     Settings.from_environment()
     try:
@@ -52,12 +67,14 @@ def _check_usage(arguments: Namespace) -> cl.Device:
         raise UsageError(error.what) from None
     if arguments.output is not None:
         check_folder(arguments.output)
-    if arguments.wave is not None:
-        if device.name == "emu":
-            raise UsageError("emu runs no hardware, so it has no signals for --wave; use --on sim")
-        if arguments.wave.is_dir():
-            raise UsageError("--wave takes a file, and this is a folder", arguments.wave)
-        check_folder(arguments.wave.parent)
+    if device.name == "emu" and (arguments.wave or arguments.options.profile):
+        missing = "signals for --wave" if arguments.wave else "counters for --profile"
+        raise UsageError(f"emu runs no hardware, so it has no {missing}; use --on sim")
+    for option, file in (("--wave", arguments.wave), ("--profile", arguments.profile)):
+        if file is not None:
+            if file.is_dir():
+                raise UsageError(f"{option} takes a file, and this is a folder", file)
+            check_folder(file.parent)
     return device
 
 
@@ -90,6 +107,8 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
     if arguments.output is not None:
         files = {f"{name}.npy": partial(np.save, arr=array) for name, array in arrays.items()}
         write_files(arguments.output, files)
+    if arguments.profile and event.counters:
+        write_files(arguments.profile.parent, {arguments.profile.name: event.counters.to_json()})
     items = math.prod(arguments.global_size)
     outcome = f"{items:,} work-item{'s' * (items != 1)}"
     if event.cycles is not None:
@@ -98,6 +117,8 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
     for slot in kernel.executable.manifest(device.name).arguments:
         if slot.written and slot.name in arrays:
             print(_view(slot.name, arrays[slot.name]))
+    if event.counters:
+        print(event.counters)
 
 
 def _view(name: str, array: NDArray[Any]) -> str:

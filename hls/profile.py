@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
+from os.path import basename
 from typing import Any, Literal, get_args
 
 FORMAT_VERSION = 1
@@ -74,6 +75,32 @@ class Profile:
     @property
     def integer_operations(self) -> int:
         return sum(count.active * count.site.integer_operations for count in self.counts)
+
+    def __str__(self) -> str:
+        """A table with a row for each site, in the order of the source."""
+
+        def share(part: int, whole: int) -> str:
+            return f"{part / max(whole, 1):.0%}"
+
+        home, cycles = self.counts[0].site.file, self.cycles * self.compute_units
+        rows: list[tuple[str, ...]] = [("line", "what", "active", "stalled", "", "hits", "misses")]
+        for count in sorted(
+            self.counts, key=lambda c: (c.site.file != home, *astuple(c.site)[1:4])
+        ):
+            site = count.site
+            place = f"{site.line}" if site.file == home else f"{basename(site.file)}:{site.line}"
+            numbers = (count.active, count.stalled, count.hits, count.misses)
+            active, stalled, *cache = ("" if n is None else f"{n:,}" for n in numbers)
+            what = f"{site.kind} {site.name}"
+            rows.append((place, what, active, stalled, share(count.stalled, cycles), *cache))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(map(format, row, map("{}{}".format, "><>>>>>", widths))).rstrip()
+            for row in rows
+        ]
+        read, written = (share(n, self.cycles) for n in (self.read_beats, self.write_beats))
+        bus = f"the bus read in {read} of {self.cycles:,} cycles and wrote in {written}"
+        return "\n".join([*lines, f"{bus}: {self.bus_bytes:,} bytes"])
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"

@@ -17,10 +17,27 @@ from types import ModuleType
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
+SYSTEM = Path("/usr")
 PYTHON = VENV / "bin/python"
 OLDEST_PYTHON = (3, 11)
 # The extra of pyproject.toml that each target needs.
-EXTRAS = {"demo": "", "lint": "lint", "bench": "bench", "test": "dev"}
+EXTRAS = {"demo": "", "lint": "lint", "bench": "bench", "test": "dev", "conformance": "dev"}
+# What each target runs beside the simulators and PoCL: the program, and its packages in Debian
+# and in conda-forge.
+OCLGRIND = ("oclgrind", "oclgrind", "oclgrind")
+TESTED_WITH = (
+    ("iverilog", "iverilog", "iverilog"),
+    ("cpp", "cpp", "gcc"),
+    ("tclsh", "tcl", "tk"),
+    ("clinfo", "clinfo", "clinfo"),
+    ("chromedriver", "chromium chromium-driver", ""),
+    OCLGRIND,
+)
+PROGRAMS = {
+    "bench": (OCLGRIND,),
+    "test": TESTED_WITH,
+    "conformance": (*TESTED_WITH, ("piglit", "piglit", "")),
+}
 FIND_POCL = """
 import pyopencl
 assert any("Portable" in each.name and each.get_devices() for each in pyopencl.get_platforms())
@@ -141,9 +158,27 @@ def get_verilator() -> bool:
 
 
 def require_program(name: str, debian: str, conda: str) -> None:
-    installers = (lambda: from_debian(debian), lambda: from_conda(conda))
+    installers = (lambda: from_debian(*debian.split()), lambda: bool(conda) and from_conda(conda))
     if not provide(lambda: tools.find_tool(name), *installers):
         sys.exit(f"set-up: error: cannot install {name}; {tools.how_to_get(name)}")
+
+
+def require_opencl_headers() -> None:
+    """The OpenCL driver and the C example are built against them and the ICD loader."""
+
+    def has(pattern: str) -> bool:
+        return any(any(prefix.glob(pattern)) for prefix in (*tools.tool_folders(), SYSTEM))
+
+    if not provide(
+        lambda: (
+            has("include/CL/cl_icd.h") and (has("lib*/libOpenCL.so") or has("lib/*/libOpenCL.so"))
+        ),
+        lambda: from_debian("gcc", "libc6-dev", "opencl-c-headers", "ocl-icd-opencl-dev"),
+        lambda: from_conda("opencl-headers", "ocl-icd"),
+    ):
+        sys.exit(
+            "set-up: error: cannot install OpenCL's headers; apt-get install ocl-icd-opencl-dev"
+        )
 
 
 def require_pocl() -> None:
@@ -175,12 +210,13 @@ def get_programs(target: str) -> None:
         say(f"{problem}. The demo runs on Amaranth's simulator, which is slower.")
     if target == "demo":
         return
-    if target == "test" or not tools.cocotb_simulator():
-        require_program("iverilog", debian="iverilog", conda="iverilog")
-    if target == "test":
-        require_program("cpp", debian="cpp", conda="gcc")
-        require_program("tclsh", debian="tcl", conda="tk")
+    if not tools.cocotb_simulator():
+        require_program(*TESTED_WITH[0])
+    for program in PROGRAMS[target]:
+        require_program(*program)
     require_pocl()
+    if target != "bench":
+        require_opencl_headers()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

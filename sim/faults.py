@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from clweave.hls.diagnostics import Diagnostic, Location
+from clweave.hls.elements import Elements
 from clweave.hls.ir.types import to_signed
 from clweave.hls.launch import BARRIER_DIVERGENCE, KernelFault, Launch, name_work_item
 from clweave.hls.manifest import AXES, BUS_ERROR, FaultSite, Manifest
@@ -57,25 +57,21 @@ def recorded_fault(
     if site.message == BARRIER_DIVERGENCE:
         message = f"{site.message}, in the group of {name_work_item(ids)}"
     elif site.buffer:
-        offset = to_signed(registers["fault_offset"], 64)
-        message = f"{name_work_item(ids)} {site.message} {_outside(manifest, launch, site, offset)}"
+        place = _elements(manifest, launch, site).overrun(to_signed(registers["fault_offset"], 64))
+        message = f"{name_work_item(ids)} {site.message} {place}"
     else:
         message = f"{name_work_item(ids)} {site.message}"
     return KernelFault(message, place_of(site), ids)
 
 
-def _outside(manifest: Manifest, launch: Launch, site: FaultSite, offset: int) -> str:
-    if site.size is None:
-        index, slot = next(
-            pair for pair in enumerate(manifest.arguments) if pair[1].name == site.buffer
-        )
-        size = launch.extent(index) if slot.is_buffer else launch.address(index)
-        element = max(slot.element_size, 1)
-    else:
-        size, element = site.size, site.size // math.prod(site.shape)
-    count = size // element
-    name = site.buffer
-    return f"{name}[{offset // element}], but '{name}' has {count} element{'s' * (count != 1)}"
+def _elements(manifest: Manifest, launch: Launch, site: FaultSite) -> Elements:
+    assert site.buffer
+    if site.size is not None:
+        return Elements(site.buffer, site.size, site.shape)
+    index = [slot.name for slot in manifest.arguments].index(site.buffer)
+    slot = manifest.arguments[index]
+    size = launch.extent(index) if slot.is_buffer else launch.address(index)
+    return Elements(site.buffer, size, element_size=slot.element_size)
 
 
 def stray_fault(manifest: Manifest, launch: Launch, access: StrayAccess) -> KernelFault:

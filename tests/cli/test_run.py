@@ -30,7 +30,8 @@ def test_runs_as_hardware_and_records_a_wave(clweave):
     assert "ys: float32[64] = 2.5 " in result.out and "xs:" not in result.out
     np.testing.assert_array_equal(np.load("out/ys.npy"), -2.5 * xs)
     np.testing.assert_array_equal(np.load("out/xs.npy"), xs)
-    assert "ap_clk" in Path("waves/w.vcd").read_text()
+    wave = Path("waves/w.vcd").read_text()
+    assert all(name in wave for name in (" ap_clk ", " scale_static ", "load0_0_line"))
 
 
 @pytest.mark.parametrize(
@@ -147,7 +148,32 @@ def test_local_pointer_counts_elements_and_offset_shifts_ids(clweave):
 
 
 def test_timeout(clweave):
-    source = "kernel void spin(volatile global int *flag) { while (!*flag); }"
+    source = "kernel void spin(volatile global int *flag) { while (*flag >= 0) *flag ^= 1; }"
     result = clweave("run k.cl --on emu --global 1 flag=1 --timeout 0.05 -o out", source)
     assert result.status == 1 and "still running after 0.05 s" in result.err
     assert not Path("out").exists()
+
+
+NOISY = r"""kernel void noisy(global int *out, int n) {
+    int i = get_global_id(0);
+    for (int k = 0; k < n; k++)
+        out[i] += k;
+    printf("%d\n", i);
+    assert(n < 9);
+}"""
+
+
+def test_a_profile_is_printed_and_saved(clweave):
+    result = clweave("run k.cl --global 2 --profile p.json out=2 n=5", NOISY)
+    assert (result.status, result.err) == (0, "")
+    assert result.out.startswith("0\n1\nnoisy on sim")
+    assert re.search(r"^ +3 +loop +10 +\d+ +\d+%$", result.out, re.MULTILINE)
+    assert clweave("report k.cl --profile p.json -o k.html").status == 0
+
+    result = clweave("run k.cl --global 1 --profile out=1 n=9 -o out")
+    assert (result.status, result.out) == (1, "0\n")
+    assert result.err.splitlines()[:2] == [
+        "k.cl:6:5: error: work-item (0) fails this assertion",
+        "    assert(n < 9);",
+    ]
+    assert clweave("run k.cl --global 1 --profile out=1 n=1 --on emu").status == 2

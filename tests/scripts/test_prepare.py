@@ -104,8 +104,8 @@ def test_without_installers_the_demo_goes_on_and_the_tests_stop(machine, capsys)
 
 def test_the_tests_need_icarus_and_pocl(machine):
     write_verilator(machine.bin, "5.052")
-    write_program(machine.bin / "cpp", "")
-    write_program(machine.bin / "tclsh", "")
+    for name, *_ in prepare.TESTED_WITH[1:]:
+        write_program(machine.bin / name, "")
     machine.installer("apt-get")
     machine.installer("mamba")
     with pytest.raises(SystemExit, match="cannot install iverilog"):

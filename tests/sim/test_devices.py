@@ -25,7 +25,7 @@ kernel void module(global const float *wire, global float *reg, float this, char
 }
 
 kernel void endless(global volatile int *flag) {
-    while (*flag == 0) {}
+    while (flag[0] >= 0) flag[0] ^= 1;
 }
 """
 GEOMETRY = Geometry((10, 3, 1), (5, 1, 1), (7, 0, 0), 2)
