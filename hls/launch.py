@@ -57,12 +57,15 @@ class Launch:
     """One run of a kernel.
 
     `values` holds each argument's little-endian bytes: a pointer's 8-byte address, or a local
-    pointer's size. `memory` maps base addresses to contiguous arrays of bytes that do not overlap,
+    pointer's size; a pipe's are 4 bytes that tell it from the others, and 4 with its capacity in
+    packets. `memory` maps base addresses to contiguous arrays of bytes that do not overlap,
     and is changed in place. `extents` has, by argument index, the size of each buffer that ends
     before its array does.
 
     The launch is ended after `timeout` seconds, or when `stop` is set. `wave` names a VCD file.
-    `output` is given what the kernel printed, even if the launch fails.
+    `output` is given what the kernel printed, even if the launch fails. A launch that can only go
+    on once another is made keeps asking whether it is `forsaken`: whether the host is waiting, and
+    has nothing under way but such launches.
     """
 
     geometry: Geometry
@@ -73,6 +76,7 @@ class Launch:
     stop: threading.Event = field(default_factory=threading.Event)
     wave: str | PathLike[str] | None = None
     output: Callable[[bytes], object] = write_to_standard_output
+    forsaken: Callable[[], bool] = lambda: True
 
     def address(self, index: int) -> int:
         return int.from_bytes(self.values[index], "little")

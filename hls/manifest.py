@@ -278,7 +278,7 @@ def _lay_out_arguments(
     slots, offset = [], ARGUMENTS_OFFSET
     for argument in kernel.arguments:
         local = argument.space is Space.LOCAL
-        size = argument.size if argument.space is None else POINTER_BYTES
+        size = POINTER_BYTES if argument.space or argument.pipe else argument.size
         slots.append(
             ArgumentSlot(
                 name=argument.name,

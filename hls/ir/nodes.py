@@ -101,7 +101,7 @@ class Argument:
     `space` is None for one passed by value. `type_name` is its OpenCL C spelling without
     qualifiers, such as `uint` or `float*`. `size` counts the bytes of the value, or of one
     element behind a pointer. `dtype` is the NumPy name of its scalars (`float32` for `float4*`
-    too), or None for structs and `void*`.
+    too), or None for structs and `void*`. A `pipe` has no space, and its `size` is a packet's.
     """
 
     name: str
@@ -113,6 +113,7 @@ class Argument:
     restrict: bool = False
     volatile: bool = False
     local_mem_size: int | None = None
+    pipe: Literal["read", "write"] | None = None
     location: Location = field(default=NOWHERE, compare=False)
 
 
@@ -169,6 +170,33 @@ class Trap:
     message: str
     always: bool = False
     buffer: Buffer | None = None
+
+
+@dataclass(frozen=True)
+class Pipe:
+    """A FIFO of packets of `size` bytes, or an array of them. `noun` is the source's word for it.
+
+    It is declared at program scope, or else is the kernel's `argument` of that index. `depth` is
+    what the source asks for. With `io`, its other end is a port of that name.
+    """
+
+    name: str
+    size: int
+    noun: str = "channel"
+    shape: tuple[int, ...] = ()
+    depth: int = 0
+    io: str | None = None
+    argument: int | None = None
+    location: Location = field(default=NOWHERE, compare=False)
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The attribute of `push` and `pop`. `offsets` has the byte of the packet for each value."""
+
+    pipe: Pipe
+    blocking: bool
+    offsets: tuple[int, ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -274,6 +302,8 @@ class Kernel:
     max_global_work_dim: int = 3
     # The operators and calls that are in `double` only because a constant is.
     double_literals: frozenset[Location] = frozenset()
+    # It has no arguments, and is never launched: it starts with its design, and again if it ends.
+    autorun: bool = False
 
 
 def walk(body: Sequence[Op]) -> Iterator[Op]:

@@ -21,6 +21,10 @@ Beside the pure operations of `PURE` there are
 - `vote predicate, flag`, a barrier that tells whether the flag is set in any of the group;
 - `trap predicate`, which ends the launch with a fault (a `Trap`);
 - `printf predicate, values...`, which gives 0, or -1 if the text is lost (a `Format`);
+- `push predicate, element, values...`, which gives whether the packet was taken, and
+  `pop predicate, element`, which gives whether there was one and then its values, or zeros if not
+  (a `Transfer`). `element` is an i32 that counts through an array of pipes, and values are whole
+  bytes. Those that block wait until they can give 1. Work-items come to them one after another;
 - `loop`, described at `Loop`.
 
 For hardware, `printf`, `trap` and a checked `barrier` also take the work-item's global id, as an
@@ -52,7 +56,8 @@ SOURCES = frozenset(("argument", "address", "live_lanes", "undefined")).union(
     ("local_bytes", "extent"), ITEM_IDS, LAUNCH_VALUES, SLOTS
 )
 ACCESSES = frozenset(("load", "store", "atomic"))
-EFFECTS = ACCESSES | {"barrier", "fence", "vote", "trap", "printf"}
+TRANSFERS = frozenset(("push", "pop"))
+EFFECTS = ACCESSES | TRANSFERS | {"barrier", "fence", "vote", "trap", "printf"}
 
 
 class Signature(NamedTuple):

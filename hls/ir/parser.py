@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 from typing import Any, get_args
@@ -21,15 +22,17 @@ from clweave.hls.ir.nodes import (
     LoopHints,
     Op,
     Packing,
+    Pipe,
     Rounding,
     Route,
     Storage,
     Table,
+    Transfer,
     Trap,
     Value,
     Var,
 )
-from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
+from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE, TRANSFERS
 from clweave.hls.ir.relaxed import Relaxed
 from clweave.hls.ir.types import F16, F32, F64, ORDER, Int, Pointer, Space, Type
 from clweave.hls.printing import Format
@@ -166,6 +169,12 @@ class _Parser:
         if opcode == "printf":
             text, *strings = (unquote(word[1:]) for word in words if word.startswith("'"))
             return Format(text, tuple(map(int, words[1 + len(strings) :])), tuple(strings))
+        if opcode in TRANSFERS:
+            name, size, noun, shape, *rest = json.loads(unquote(words[0]))
+            offsets = tuple(int(word) for word in words[1:] if word != "blocking")
+            return Transfer(
+                Pipe(name, size, noun, tuple(shape), *rest), "blocking" in words, offsets
+            )
         if opcode == "lookup":
             return Table("", tuple(map(int, words)))
         if words[0].upper() in Relaxed.__members__:

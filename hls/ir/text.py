@@ -17,8 +17,9 @@ kernel scale(values: global float*, n: int) {
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from urllib.parse import quote
 
 from clweave.hls.ir.layout import named_buffers
@@ -35,6 +36,7 @@ from clweave.hls.ir.nodes import (
     Rounding,
     Storage,
     Table,
+    Transfer,
     Trap,
     Value,
     Var,
@@ -143,6 +145,10 @@ class _Printer:
                 return [quote(message), *["always"] * always, *named]
             case Format(text, widths, strings):
                 return [*(f"'{quote(each)}" for each in (text, *strings)), *map(str, widths)]
+            case Transfer(pipe, blocking, offsets):
+                # Compact JSON has no spaces; quoting hides its brackets.
+                fields = json.dumps(astuple(pipe)[:-1], separators=(",", ":"))
+                return [quote(fields, safe='",'), *["blocking"] * blocking, *map(str, offsets)]
             case Table(_, entries):
                 return [str(entry) for entry in entries]
             case Storage():

@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clweave.hls.ir.nodes import Access, Const, Fence, Kernel, Loop, Op, Trap, Value, Var, payload
+from clweave.hls.ir.nodes import (
+    Access,
+    Const,
+    Fence,
+    Kernel,
+    Loop,
+    Op,
+    Transfer,
+    Trap,
+    Value,
+    Var,
+    payload,
+)
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Int, Pointer
 from clweave.hls.printing import Format
+
+_ATTRIBUTES = {"trap": Trap, "printf": Format, "push": Transfer, "pop": Transfer}
 
 
 class InvalidIR(Exception):
@@ -39,7 +53,7 @@ def _verify_body(body: Sequence[Op], visible: set[Var], defined: set[Var], top: 
             _verify_access(op)
         else:
             _require(op.opcode in EFFECTS, op, "is not an operation")
-            kind = {"trap": Trap, "printf": Format}.get(op.opcode, Fence)
+            kind = _ATTRIBUTES.get(op.opcode, Fence)
             _require(isinstance(op.attr, kind), op, f"needs a {kind.__name__}")
             _require(op.args[0].type == BOOL, op, "needs a predicate")
         _require(all(result.op is op for result in op.results), op, "does not own its results")

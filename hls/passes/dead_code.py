@@ -1,4 +1,4 @@
-"""Removes what no store, atomic or barrier needs."""
+"""Removes what no effect needs."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clweave.hls.ir.nodes import FALSE, Const, Kernel, Loop, Op, Value, Var, walk
+from clweave.hls.ir.operations import EFFECTS
 
 
 def remove_dead_code(kernel: Kernel) -> Kernel:
@@ -20,7 +21,7 @@ def _is_root(op: Op) -> bool:
         return op.again != FALSE and (isinstance(op.again, Const) or op.again in op.captures)
     if op.opcode == "load":
         return bool(op.attr.volatile)
-    return op.opcode in ("store", "atomic", "barrier", "fence", "trap", "printf")
+    return op.opcode in EFFECTS and op.opcode != "vote"
 
 
 def _find_live(kernel: Kernel) -> set[Op | Value]:

@@ -1,0 +1,94 @@
+"""Which kernels of a program are joined by pipes and channels, and who uses which end."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.ir.nodes import Const, Kernel, Op, Pipe, walk
+from clweave.hls.ir.operations import TRANSFERS
+
+# LUT RAM is no cheaper below this depth.
+LEAST_CAPACITY = 16
+# The packets that hardware holds for a pipe argument, unless `--pipe-depth` says otherwise.
+ARGUMENT_DEPTH = 1024
+MAX_DEPTH = 1 << 24
+
+
+class End(NamedTuple):
+    """Where a kernel writes to one FIFO, or reads from it."""
+
+    pipe: Pipe
+    element: int
+    writes: bool
+
+    @property
+    def name(self) -> str:
+        return element_name(self.pipe, self.element)
+
+
+def element_name(pipe: Pipe, element: int) -> str:
+    strides = (math.prod(pipe.shape[axis + 1 :]) for axis in range(len(pipe.shape)))
+    pairs = zip(strides, pipe.shape, strict=True)
+    return pipe.name + "".join(f"[{element // stride % length}]" for stride, length in pairs)
+
+
+def capacity(pipe: Pipe) -> int:
+    """The packets that a program-scope pipe holds at least, on every device."""
+    return max(1 << max(pipe.depth - 1, 0).bit_length(), LEAST_CAPACITY)
+
+
+def transfers(body: Sequence[Op]) -> list[Op]:
+    return [op for op in walk(body) if op.opcode in TRANSFERS]
+
+
+def end_of(op: Op) -> End | None:
+    """None while the element of an array is not a constant."""
+    element = op.args[1]
+    return (
+        End(op.attr.pipe, element.bits, op.opcode == "push") if isinstance(element, Const) else None
+    )
+
+
+def is_joined(kernel: Kernel) -> bool:
+    """Whether it runs in a design with FIFOs, rather than as hardware of its own."""
+    return bool(transfers(kernel.body))
+
+
+def partners(program: Mapping[str, Kernel], name: str) -> list[Kernel]:
+    """The kernels that share one design with this one, itself among them, in the program's order.
+
+    Any two with pipe arguments of one packet size may be given the same pipe.
+    """
+    links = {
+        each: {op.attr.pipe if op.attr.pipe.argument is None else op.attr.pipe.size for op in ops}
+        for each, kernel in program.items()
+        if (ops := transfers(kernel.body))
+    }
+    found = [name]
+    for member in found:
+        shared = links.get(member, set())
+        found += (other for other in links if other not in found and links[other] & shared)
+    return [kernel for each, kernel in program.items() if each in found]
+
+
+def check_ends(kernels: Iterable[Kernel]) -> None:
+    """Refuse a program-scope pipe that two kernels write, or that two read."""
+    users: dict[End, tuple[Kernel, Op]] = {}
+    for kernel in kernels:
+        for op in transfers(kernel.body):
+            if (end := end_of(op)) is None or end.pipe.argument is not None:
+                continue
+            owner, first = users.setdefault(end, (kernel, op))
+            if owner is not kernel:
+                verb, role = ("write to", "writer") if end.writes else ("read from", "reader")
+                message = (
+                    f"the kernels '{owner.name}' and '{kernel.name}' both {verb} the "
+                    f"{end.pipe.noun} '{end.name}', which can have only one {role}"
+                )
+                raise CompileError(
+                    Diagnostic("error", op.location, message),
+                    Diagnostic("note", first.location, f"'{owner.name}' does so here"),
+                )
