@@ -66,7 +66,10 @@ def load(board: Board, port: str, request: Request) -> BoardKernel:
             # Hardware that lets buffers overlap is right for those that do not.
             return number, other_record()
         command = _build_command(board, wanted.manifest.file, options)
-        raise DeviceError(f"{problem}; run `{command}` and `clweave flash DIR`")
+        raise DeviceError(
+            f"{problem}; run `{command}`, with any -D and -I that the program is built with, "
+            "and then `clweave flash DIR`"
+        )
 
     return BoardKernel(_connect(board, port), wanted, locate)
 

@@ -43,6 +43,9 @@ class Sdram:
         _require("memory.rows", self.rows, 2048, 8192)
         _require("memory.columns", self.columns, 256, 1024)
         _require("memory.data_bits", self.data_bits, 8, 32)
+        longest = max(self.t_rp, self.t_rcd, self.t_wr, self.t_rfc, self.t_ras, self.t_rrd)
+        if self.t_refi < max(1000, 10 * longest):
+            raise ValueError("memory.t_refi is in nanoseconds, and far longer than the other times")
 
     @property
     def size(self) -> int:

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import importlib.util
 from argparse import Namespace
+from collections.abc import Iterator
 
 import clweave.host as cl
+from clweave.boards.description import BoardError, board_names, find_board
+from clweave.boards.devices import PATTERNS
+from clweave.boards.link import serial_ports
 from clweave.cli.errors import UsageError
 from clweave.sim import tools
 from clweave.sim.devices import DEVICES
+
+ALL_DEVICES = DEVICES | PATTERNS
 
 
 def execute(arguments: Namespace) -> None:
@@ -16,9 +22,12 @@ def execute(arguments: Namespace) -> None:
         default = cl.Device().name
     except cl.Error as error:
         raise UsageError(error.what) from None
-    for name, description in DEVICES.items():
+    for name, description in ALL_DEVICES.items():
         label = f"{name} (default)" if name == default else name
         print(f"{label:18}{description}\n{'':18}{device_state(name)}")
+    if default not in DEVICES:
+        print(f"\nThe default is {default}.")
+    print("\nBOARD is one of these, or the path of a .toml file:", *_boards(), sep="\n")
 
 
 def device_state(name: str) -> str:
@@ -34,4 +43,22 @@ def device_state(name: str) -> str:
         if simulator is None:
             return f"not available: it needs a simulator; {tools.how_to_get('iverilog')}"
         return f"ready, on {simulator.name} {simulator.version}"
+    if name.startswith("twin:"):
+        problem = tools.verilator_problem(tools.find_tool("verilator"))
+        return f"not available: {problem}" if problem else "ready"
+    if name.endswith(":PORT"):
+        ports = serial_ports()
+        return f"PORT may be {', '.join(ports)}" if ports else "no USB serial port was found"
+    if name.startswith("pynq:") and not importlib.util.find_spec("pynq"):
+        return "not available: this is not a PYNQ system"
     return "ready"
+
+
+def _boards() -> Iterator[str]:
+    for name in board_names():
+        try:
+            board = find_board(name)
+            memory = f"{board.memory.size // 1024:,} KiB of memory"
+            yield f"  {name:15} {board.title}; {board.target.clock_mhz:g} MHz, {memory}"
+        except BoardError as error:
+            yield f"  {name:15} not usable: {error}"

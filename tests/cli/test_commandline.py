@@ -94,8 +94,10 @@ def test_module_runs_without_loading_the_compiler():
 
 def test_devices_marks_the_default(clweave, monkeypatch):
     monkeypatch.setenv("CLWEAVE_DEVICE", "emu")
-    listed = [line[:18].strip() for line in clweave("devices").out.splitlines()]
-    assert list(filter(None, listed)) == ["sim", "cocotb", "emu (default)"]
+    devices, boards = clweave("devices").out.split("\n\n")
+    listed = list(filter(None, (line[:18].strip() for line in devices.splitlines())))
+    assert listed == ["sim", "cocotb", "emu (default)", "BOARD:PORT", "twin:BOARD", "pynq:FILE.bit"]
+    assert "icebreaker" in boards and "128 KiB" in boards
 
 
 def test_doctor_says_how_to_get_what_is_missing(clweave, monkeypatch):

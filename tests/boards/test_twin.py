@@ -1,0 +1,118 @@
+import runpy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import clweave.host as cl
+from clweave.boards import twin
+from clweave.boards.link import LinkError
+from tests.boards.rigs import PAIR, ROOT, SAXPY, Rig
+
+EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/host.py"))
+
+
+@pytest.fixture(scope="module")
+def ulx3s():
+    rig = Rig("twin:ulx3s-85f", SAXPY)
+    before = set(twin._running)
+    rig.check_saxpy(1)
+    (rig.twin,) = set(twin._running) - before
+    return rig
+
+
+def test_saxpy_uses_most_of_the_sdram_bandwidth(ulx3s):
+    count = 2048
+    peak_bytes = ulx3s.check_saxpy(count).cycles * ulx3s.twin.board.memory.data_bits / 8
+    assert 3 * 4 * count / peak_bytes > 0.8
+
+
+def exercise_memory(chosen):
+    """Words all over the SDRAM, so that nearly every access needs another row."""
+    rng = np.random.default_rng(0)
+    places = {4 * int(word) for word in rng.integers(0, chosen.board.memory.size // 4, 60)}
+    places |= {0, *(1 << bit for bit in range(2, chosen.board.memory.size.bit_length() - 1))}
+    written = {address: rng.bytes(4) for address in places}
+    found = {address: bytearray(4) for address in places}
+    connection = chosen.connect()
+    with connection.claim() as session:
+        session.link.write_memory((a, memoryview(data)) for a, data in written.items())
+        session.link.read_memory((a, memoryview(data)) for a, data in found.items())
+    connection.close()
+    assert found == written
+
+
+def test_every_address_bit_reaches_the_sdram(ulx3s):
+    exercise_memory(ulx3s.twin)
+
+
+@pytest.mark.parametrize(
+    ("change", "rule"),
+    [
+        ({"t_rp": 31}, "tRP"),
+        ({"t_rcd": 31}, "tRCD"),
+        ({"t_rfc": 2000}, "tRFC"),
+        ({"t_ras": 9000}, "tRAS"),
+        ({"t_wr": 9000}, "tWR"),
+        ({"t_rrd": 9000}, "tRRD"),
+        ({"t_refi": 6000}, "tREFI"),
+    ],
+)
+def test_the_model_objects_if_the_chip_is_slower_than_described(ulx3s, change, rule):
+    board = ulx3s.twin.board
+    slower = replace(board, memory=replace(board.memory, **change))
+    with pytest.raises(LinkError, match=f"twin of ulx3s-85f has stopped: SDRAM at cycle .*{rule}"):
+        exercise_memory(replace(ulx3s.twin, board=slower))
+
+
+def test_link_errors_come_from_the_environment(ulx3s, monkeypatch):
+    monkeypatch.setenv("CLWEAVE_LINK_ERRORS", "0.003")
+    rig = Rig("twin:ulx3s-85f", SAXPY)
+    rig.check_saxpy(300)
+    (connection,) = (each for chosen, each in twin._running.items() if chosen.link_errors == 0.003)
+    assert connection.link.repeats > 5
+
+    monkeypatch.setenv("CLWEAVE_LINK_ERRORS", "often")
+    with pytest.raises(cl.Error, match="CLWEAVE_LINK_ERRORS must be a probability"):
+        Rig("twin:ulx3s-85f", SAXPY).check_saxpy(1)
+
+
+def test_a_twin_needs_verilator(monkeypatch):
+    monkeypatch.setattr(twin, "find_tool", lambda name: None)
+    with pytest.raises(cl.Error, match=r"a twin runs on Verilator\. .* get it with"):
+        Rig("twin:icebreaker", SAXPY).check_saxpy(1)
+
+
+@pytest.mark.conformance
+@pytest.mark.parametrize(
+    ("board", "options"),
+    [
+        ("arty-a7-100", ""),
+        ("ulx3s-85f", "--bus-width=32 --clock=33 --lean"),
+        ("ulx3s-85f", "--bus-width=128 --clock=125"),
+        ("icebreaker", "--clock=12"),
+    ],
+)
+def test_two_kernels_at_other_widths_and_clocks(board, options):
+    Rig(f"twin:{board}", PAIR, f"--board={board} {options}").check_pair(1001)
+
+
+@pytest.mark.conformance
+def test_printf_reaches_the_host(capfd):
+    rig = Rig(
+        "twin:icebreaker", 'kernel void hello(int n) { printf("%d\\n", n + get_global_id(0)); }'
+    )
+    rig.program.hello(rig.queue, (3,), None, 5).wait()
+    assert capfd.readouterr().out == "5\n6\n7\n"
+
+
+@pytest.mark.conformance
+@pytest.mark.parametrize("board", ["ulx3s-85f", "icebreaker"])
+@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("link_errors", ["0", "0.001"])
+def test_example(link_errors, name, board, monkeypatch, capsys):
+    """A twin runs even what its chip could not hold, so none is left out."""
+    monkeypatch.setenv("CLWEAVE_DEVICE", f"twin:{board}")
+    monkeypatch.setenv("CLWEAVE_LINK_ERRORS", link_errors)
+    runpy.run_path(str(ROOT / "examples" / name / "host.py"), run_name="__main__")
+    assert f"{name} on twin:{board}: " in capsys.readouterr().out
