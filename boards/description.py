@@ -24,8 +24,9 @@ LEAST_CYCLES_PER_BIT = 4
 _BUILT_IN = Path(__file__).with_name("descriptions")
 _SUFFIX = ".toml"
 _PRINTF_BYTES = 16384
-# The link, the bridge and the arbiter.
-_COMMON_AREA = Area(luts=700, ffs=350, brams=1)
+# The link, the bridge and the interconnect.
+_COMMON_LUTS = {"ecp5": 750, "ice40": 750, "xc7": 550}
+_COMMON_FFS = 285
 
 
 class BoardError(SettingsError):
@@ -53,8 +54,8 @@ class Board:
     @property
     def shell(self) -> Area:
         """What a design with one kernel needs beside that kernel."""
-        memory = self.memory.area(self.target.family)
-        return Area(*map(sum, zip(astuple(_COMMON_AREA), astuple(memory), strict=True)))
+        luts, ffs, brams, dsps = astuple(self.memory.area(self.target.family))
+        return Area(luts + _COMMON_LUTS[self.target.family], ffs + _COMMON_FFS, brams + 1, dsps)
 
     @property
     def request_bytes(self) -> int:

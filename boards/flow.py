@@ -28,8 +28,8 @@ BITSTREAM_SUFFIXES = {"ecp5": ".bit", "ice40": ".bin", "xc7": ".bit"}
 _LAYOUT, _DELAYS, _TRUE_CLOCK = "layout.txt", "delays.sdf", "mhz.txt"
 _LAYOUT_OPTIONS = {"ecp5": "--textcfg", "ice40": "--asc"}
 _PACKER_OPTIONS = {"ecp5": ("--compress",), "ice40": ()}
-# A router that converges takes a few steps for each connection.
-_MOST_STEPS_PER_ARC = 30
+# A router that converges takes about two steps for each connection.
+_MOST_STEPS_PER_ARC = 10
 _STAGES = {
     "Running main analytical placer": "placing",
     "Running simulated annealing placer": "refining the placement",

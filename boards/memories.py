@@ -60,7 +60,7 @@ class Sdram:
         return Timing(latency=16, beat_cycles=max(3, bus_width // self.data_bits))
 
     def area(self, family: Family) -> Area:
-        return Area(luts=500, ffs=500)
+        return Area(luts=320, ffs=545)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Spram:
         return Timing(latency=3, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
-        return Area(luts=40, ffs=5)
+        return Area(luts=35, ffs=3)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class BlockRam:
         return Timing(latency=5, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
-        return Area(luts=200, ffs=300, brams=self.size // BLOCK_RAM_BYTES[family])
+        return Area(luts=80, ffs=305, brams=self.size // BLOCK_RAM_BYTES[family])
 
 
 BoardMemory = Sdram | Spram | BlockRam

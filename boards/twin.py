@@ -21,6 +21,7 @@ from clweave.boards.description import LEAST_CYCLES_PER_BIT, Board
 from clweave.boards.link import Link
 from clweave.boards.memories import Sdram
 from clweave.boards.records import Record
+from clweave.hls.diagnostics import Diagnostic
 from clweave.sim.cache import cached, digest, file_identity, source_digest
 from clweave.sim.design import Progress, Request
 from clweave.sim.errors import DeviceError, SettingsError
@@ -174,9 +175,14 @@ def twin_files(design: BoardDesign) -> dict[str, str]:
 
 def _generate(board: Board, program: Sequence[Request], folder: Path) -> None:
     from clweave.boards.design import assemble, first_clock, generate_kernels
+    from clweave.boards.fit import estimate_fit
 
     progress = program[0].progress
-    kernels = generate_kernels([request.network for request in program], progress)
+    networks = [request.network for request in program]
+    kernels, warnings = generate_kernels(networks, progress), []
+    if shortage := estimate_fit(board, networks).shortage:
+        message = f"the twin runs this program, but {board.name} could not hold it: {shortage}"
+        warnings.append(Diagnostic("warning", program[0].kernel().location, message))
     clock = first_clock(board, [kernel.manifest for kernel in kernels])
     progress(f"generating the shell of {board.name}")
     # At the board's own baud rate, nearly all of the simulation would go on copying buffers.
@@ -184,7 +190,7 @@ def _generate(board: Board, program: Sequence[Request], folder: Path) -> None:
     stored = {
         "files": twin_files(assemble(hasty, kernels, clock)),
         "clock_mhz": clock.mhz,
-        "kernels": [Record(kernel.manifest, kernel.warnings).to_plain() for kernel in kernels],
+        "kernels": [Record(k.manifest, (*k.warnings, *warnings)).to_plain() for k in kernels],
     }
     (folder / "twin.json").write_text(json.dumps(stored))
 

@@ -107,6 +107,15 @@ def test_printf_reaches_the_host(capfd):
 
 
 @pytest.mark.conformance
+def test_a_twin_warns_of_what_its_chip_could_not_hold(tmp_path):
+    text = (ROOT / "boards/descriptions/icebreaker.toml").read_text()
+    (tmp_path / "tiny.toml").write_text(text.replace("luts = 5_280", "luts = 1_000"))
+    with pytest.warns(cl.CompilerWarning, match="could not hold it: it needs about .* of 1,000"):
+        Rig(f"twin:{tmp_path}/tiny.toml", PAIR).check_pair(8)
+
+
+@pytest.mark.conformance
+@pytest.mark.filterwarnings("ignore:(?s).*could not hold it")
 @pytest.mark.parametrize("board", ["ulx3s-85f", "icebreaker"])
 @pytest.mark.parametrize("name", EXAMPLES)
 @pytest.mark.parametrize("link_errors", ["0", "0.001"])
