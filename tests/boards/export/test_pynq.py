@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+import clweave.host as cl
 from clweave.boards import pynq
 from clweave.hls.launch import Launch, Unfinished
 from clweave.hls.options import BuildOptions
@@ -153,3 +154,16 @@ def test_after_ctrl_c_buffers_are_freed_only_if_the_core_stops(board, monkeypatc
         patch.setattr(pynq.PynqBackend, "wait", interrupt)
         run(loaded, 40_000)
     assert len(board.memory) == (0 if abort_works else 2)
+
+
+def test_a_host_script_runs_unchanged(board, monkeypatch):
+    monkeypatch.setenv("CLWEAVE_DEVICE", "pynq:design.bit")
+    context = cl.create_some_context()
+    queue, program = cl.CommandQueue(context), cl.Program(context, SOURCE).build()
+    result = np.zeros_like(BIAS)
+    out, bias = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=a) for a in (result, BIAS))
+    event = program.mix(queue, BIAS.shape, (4,), out, bias, -3, cl.LocalMemory(16), (5, 20), 1000)
+    cl.enqueue_copy(queue, result, out)
+    assert result.tolist() == RIGHT and event.cycles > BIAS.size
+    with pytest.raises(cl.Error, match="export it again with --may-alias"):
+        program.mix(queue, BIAS.shape, (4,), out, out, 0, cl.LocalMemory(16), (0, 0), 0).wait()
