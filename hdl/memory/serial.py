@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, Signal, Value
@@ -126,11 +127,10 @@ class Sequencer(Elaboratable):
 
 
 class SerialMemory(wiring.Component):
-    """Like `GlobalMemory`, for at most one unit. Each access is a burst of one beat, and the next
-    waits for its answer, so all ports see each other's writes and atomics need nothing more."""
+    """Like `GlobalMemory`, whatever the kinds of `units`. Each access is a burst of one beat, and
+    the next waits for its answer, so ports see each other's writes and atomics are atomic."""
 
     def __init__(self, units: Sequence[MemoryUnit], target: Target) -> None:
-        assert len(units) <= 1
         self._units, self._beat_bytes = units, target.beat_bytes
         super().__init__(
             {"axi": Out(Axi4(target.bus_width)), "flush": In(1), "idle": Out(1), "error": Out(1)}
@@ -143,7 +143,8 @@ class SerialMemory(wiring.Component):
         if not self._units:
             m.d.comb += self.idle.eq(self.flush)
             return m
-        m.submodules.turns = turns = Sequencer(self._units[0].ports, self.ports[0], WORD_BYTES)
+        ports = [port for unit in self._units for port in unit.ports]
+        m.submodules.turns = turns = Sequencer(ports, list(chain(*self.ports)), WORD_BYTES)
 
         address = Signal(ADDRESS_BITS, reset_less=True)
         data = Signal.like(turns.data, reset_less=True)

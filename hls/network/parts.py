@@ -8,16 +8,17 @@ from typing import Literal, NamedTuple
 
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.diagnostics import NOWHERE, Location
-from clweave.hls.ir.nodes import Buffer, Op, holds_barrier
+from clweave.hls.ir.nodes import Buffer, Loop, Op, holds_barrier
 from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE
 from clweave.hls.limits import MAX_ID, max_group_tokens
 from clweave.hls.network.costs import MUX_LUTS, Cost, is_wiring
 from clweave.hls.network.fabric import operation, storage
+from clweave.hls.network.instruments import list_registers
 from clweave.hls.network.interlocks import interlock_cost
 from clweave.hls.network.inventory import DelayLine, cluster_items
 from clweave.hls.network.lean import WORD_BYTES, piece_bytes, ram_ports
 from clweave.hls.network.model import Channel, Cluster, Design, LoopUnit, Region, SharedPort, Unit
-from clweave.hls.network.ports import Port, unit_area
+from clweave.hls.network.ports import MemoryUnit, Port, unit_area
 from clweave.hls.network.queues import LEAST_DEPTH, SHALLOW_DEPTH, depth_for, power_of_two
 from clweave.hls.network.ram import Ram, plan_ram
 from clweave.hls.network.units import UNIT_OPCODES
@@ -28,6 +29,10 @@ Kind = Literal["control", "logic", "arithmetic", "queues", "memory"]
 _ID_BITS = MAX_ID.bit_length()
 # The registers that every kernel has, and what watches the bus.
 _CONTROL = Cost(0, 260, ffs=150)
+_PRINTER = Cost(0, 330, ffs=230)
+_WATCHDOG = Cost(0, 70, ffs=35)
+# A counter of a profile, and what tells whether a unit is stalled.
+_COUNTER, _PROBE = Cost(0, 80, ffs=52), Cost(0, 35, ffs=14)
 # A counter over one dimension of the range, with the register of its size.
 _AXIS = Cost(0, 70, ffs=3 * _ID_BITS)
 _FEEDER = Cost(0, 90, ffs=30)
@@ -58,6 +63,7 @@ class _Lister:
                 yield Part(op.location, "logic", Cost(0, ffs=op.result.type.width))
         yield from list(self._region(design.region, NOWHERE)) * design.compute_units
         yield from self._global_memory()
+        yield from self._instruments()
         for buffer, ram in design.memory.rams.items():
             parts = [Part(buffer.location, "memory", part) for part in self._array(ram)]
             yield from parts * design.compute_units
@@ -78,7 +84,10 @@ class _Lister:
             free = not kernel.reqd_work_group_size
             yield from [Cost(0, (9 + 12 * free) * bits, ffs=(4 + 8 * free) * bits)] * units
             if free and (design.copies.groups or any(map(holds_barrier, kernel.body))):
-                yield Cost(0, ffs=2 * bits, dsps=2)
+                on_block = bits >= self._fabric.least_product
+                yield from [
+                    Cost(0, 0 if on_block else bits * bits, ffs=bits, dsps=int(on_block))
+                ] * 2
             if units == 1:
                 depth = 1 if design.target.lean else LEAST_DEPTH
                 yield from self._fifo(depth, share, design.target.lean)
@@ -126,6 +135,8 @@ class _Lister:
         elif isinstance(unit, SharedPort):
             width = sum(value.type.width for value in unit.op.results)
             yield from (*self._fifo(LEAST_DEPTH, 0), *self._fifo(depth_for(len(unit.ops)), width))
+        elif unit.op.opcode == "printf":
+            yield Cost(0, 10 + MUX_LUTS * sum(arg.type.width for arg in unit.op.args), ffs=3)
         elif unit.op.opcode not in ACCESSES:
             yield from (Cost(0, 6 * self._group_bits, ffs=25), *self._fifo(LEAST_DEPTH, 1))
         elif unit.op.opcode == "load" and unit.op.attr.gate:
@@ -167,10 +178,8 @@ class _Lister:
                 pairs = zip(places * design.compute_units, costs, strict=True)
                 yield from (Part(place, "memory", part) for place, part in pairs)
                 continue
-            luts, ffs, brams = unit_area(unit, design.target)
             count = 1 if number in plan.shared else design.compute_units
-            whole = Cost(0, luts, ffs=ffs, brams=self._own_blocks(brams))
-            yield from [Part(places[0], "memory", whole)] * count
+            yield from [Part(places[0], "memory", self._memory_unit(unit))] * count
 
     def _array(self, ram: Ram) -> Iterator[Cost]:
         if self._design.memory.serial:
@@ -181,6 +190,26 @@ class _Lister:
         else:
             plan = plan_ram(ram)
             yield Cost(0, plan.luts, ffs=plan.ffs, brams=self._own_blocks(plan.brams))
+
+    def _instruments(self) -> Iterator[Part]:
+        design, instruments = self._design, self._design.instruments
+        if instruments.prints:
+            log = MemoryUnit("coalescer", (Port("store", WORD_BYTES, WORD_BYTES),))
+            unit = Cost(0, 60) if design.memory.serial else self._memory_unit(log)
+            yield from (Part(instruments.prints[0].location, "memory", c) for c in (_PRINTER, unit))
+        if any(isinstance(op, Loop) for op in instruments.faults):
+            yield Part(NOWHERE, "control", _WATCHDOG)
+        for name, size, _ in list_registers(instruments):
+            if name.startswith("fault"):
+                yield Part(NOWHERE, "control", Cost(0, 4 * size, ffs=8 * size))
+            elif not name.startswith(("extent", "printf")):
+                yield Part(NOWHERE, "control", _COUNTER)
+        probes = len(list(design.region.units())) * design.compute_units * instruments.profile
+        yield from [Part(NOWHERE, "control", _PROBE)] * probes
+
+    def _memory_unit(self, unit: MemoryUnit) -> Cost:
+        luts, ffs, brams = unit_area(unit, self._design.target)
+        return Cost(0, luts, ffs=ffs, brams=self._own_blocks(brams))
 
     def _own_blocks(self, count: int) -> int:
         """As many bits as `count` block RAMs of ECP5 hold."""

@@ -6,7 +6,16 @@ import pytest
 from clweave.hls.launch import KernelFault
 from clweave.hls.network.model import LoopUnit
 from tests.hdl.test_datapath import DIVERGING, cases, slow
-from tests.launching import Local, check_hardware, compile_kernel, ndrange, network_of, simulate
+from tests.launching import (
+    Local,
+    check_hardware,
+    compile_kernel,
+    launch_on,
+    load,
+    ndrange,
+    network_of,
+    simulate,
+)
 from tests.random_kernels import RandomKernel
 from tests.random_nests import RandomNest
 
@@ -117,6 +126,30 @@ def test_a_spin_lock_is_passed_on():
     cells = np.zeros((2, 1), np.int32)
     (lock, total), _ = simulate(kernel, ndrange(50), *cells, options=ICE40, stalls=0.2)
     assert (lock[0], total[0]) == (0, sum(range(50)))
+
+
+def test_printf_shares_the_memory_with_the_kernel():
+    kernel = compile_kernel("""
+        kernel void k(global int *a) {
+            int i = get_global_id(0);
+            if (a[i]++ % 2) printf("%d:%d ", i, a[i]);
+        }""")
+    printed = []
+    loaded, values = load(kernel, f"{ICE40} --profile", stalls=0.3), np.arange(6, dtype=np.int32)
+    (got,), _ = launch_on(loaded, ndrange(6), values, output=printed.append)
+    assert b"".join(printed) == b"1:2 3:4 5:6 " and (got == values + 1).all()
+
+
+@slow
+def test_another_model_of_axi_agrees():
+    kernel = compile_kernel("""
+        kernel void k(global uchar *bytes, global int *sum) {
+            atomic_add(sum, bytes[get_global_id(0)]++);
+        }""")
+    values = RNG.integers(0, 255, 50, np.uint8)
+    loaded = load(kernel, ICE40, device="cocotb", stalls=0.4)
+    (got, total), _ = launch_on(loaded, ndrange(50), values, np.zeros(1, np.int32))
+    assert (got == values + 1).all() and total[0] == values.sum()
 
 
 def test_a_lean_design_has_one_of_everything():
