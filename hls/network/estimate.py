@@ -26,13 +26,19 @@ class Calibration(NamedTuple):
 # From `python -m benchmarks.fit --calibrate`.
 CALIBRATIONS: dict[Family, Calibration] = {
     "ecp5": Calibration(
-        {"control": 1, "logic": 1, "arithmetic": 1, "queues": 1, "memory": 1}, 0, 0.95
+        {"control": 0.95, "logic": 1.13, "arithmetic": 0.96, "queues": 0.92, "memory": 0.96},
+        luts_per_ff=0,
+        ffs=0.97,
     ),
     "ice40": Calibration(
-        {"control": 1, "logic": 1, "arithmetic": 0.95, "queues": 1, "memory": 1}, 0.45, 0.9
+        {"control": 0.98, "logic": 0.95, "arithmetic": 0.89, "queues": 0.58, "memory": 0.63},
+        luts_per_ff=0.45,
+        ffs=0.87,
     ),
     "xc7": Calibration(
-        {"control": 0.6, "logic": 0.6, "arithmetic": 0.6, "queues": 0.7, "memory": 0.6}, 0, 0.9
+        {"control": 0.45, "logic": 0.61, "arithmetic": 0.64, "queues": 0.49, "memory": 0.58},
+        luts_per_ff=0,
+        ffs=0.87,
     ),
 }
 
