@@ -77,7 +77,8 @@ def load(board: Board, port: str, request: Request) -> BoardKernel:
 def _connect(board: Board, port: str) -> Connection:
     """A port is opened once, whatever programs and contexts use it."""
     with _connections_lock:
-        known = _connections.get(key := os.path.realpath(port))
+        same = (each for each in _connections if os.path.realpath(each) == os.path.realpath(port))
+        known = _connections.get(key := next(same, port))
         if known is None or known.board != board:
             if known:
                 known.close()

@@ -50,7 +50,7 @@ _PLLS = {
     # Beyond a divider of 64 the phase of the SDRAM's clock is out of reach.
     "ecp5": _Pll(10, (400, 800), 128, tuple(range(2, 65)), 3.125),
     "ice40": _Pll(10, (533, 1066), 128, (2, 4, 8, 16, 32, 64), 16),
-    "xc7": _Pll(19, (800, 1600), 64, tuple(range(2, 129)), 6.25),
+    "xc7": _Pll(10, (600, 1200), 64, tuple(range(2, 129)), 4.69),
 }
 
 

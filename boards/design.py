@@ -107,7 +107,8 @@ def assemble(board: Board, kernels: Sequence[Design], clock: Clock) -> BoardDesi
         files[f"{TOP}.v"] = write_verilog(yosys, _RAM_CONTENTS.sub("", files.pop(f"{TOP}.il")))
     pins = frozenset(name.partition("[")[0] for name, *_ in platform.iter_port_constraints_bits())
     files = {name: text.rstrip("\n") + "\n" for name, text in files.items()}
-    return BoardDesign(board, clock, files, pins, f"{platform.default_clk}_0__io", platform)
+    (oscillator,) = pins & {f"{platform.default_clk}_0__{end}" for end in ("io", "p")}
+    return BoardDesign(board, clock, files, pins, oscillator, platform)
 
 
 def _create_platform(board: Board) -> Any:

@@ -55,7 +55,7 @@ class Link:
         self._silence = self._least_silence = _ADAPTER_SECONDS + 10 * longest_frame / baud
         self._sequence, self._words = os.urandom(1)[0], _MOST_WORDS
         self._turn, self._turn_is_known, self._was_answered = Flags(0), False, False
-        self._incoming, self._progress = b"", time.monotonic()
+        self._incoming, self._waited = b"", 0.0
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -108,7 +108,7 @@ class Link:
         return answer
 
     def _insist(self, flags: Flags, word: int, count: int, data: bytes | memoryview) -> bytes:
-        header, self._progress = self._header(flags, word, count), time.monotonic()
+        header, self._waited = self._header(flags, word, count), 0.0
         while True:
             self._send(header + data)
             while answer := self._receive():
@@ -124,7 +124,7 @@ class Link:
         waiting = deque(_Span(*span) for span in spans if len(span[1]))
         flying: dict[bytes, _Span] = {}
         window = self.buffer_bytes - 1 if flags else _ANSWER_BYTES
-        self._progress = time.monotonic()
+        self._waited = 0.0
         while waiting or flying:
             check()
             while waiting and _OVERHEAD_BYTES * (len(flying) + 1) < self.buffer_bytes:
@@ -164,9 +164,8 @@ class Link:
         return HEADER.pack(self._sequence, flags, count, word)
 
     def _note_progress(self) -> None:
-        now, self._was_answered = time.monotonic(), True
+        self._waited, self._was_answered = 0.0, True
         self._words = min(self._words + 1, _MOST_WORDS)
-        self._progress = now
 
     def _note_loss(self, requests: int) -> None:
         """Short frames get through a bad line more often."""
@@ -191,12 +190,15 @@ class Link:
                     self._silence = min(self._silence, _LONGEST_SILENCE)
                     return answer
                 continue
+            asked = time.monotonic()
             try:
                 came = self._serial.read(max(1, self._serial.in_waiting))
             except OSError as error:
                 raise LinkError(self.explain_loss(error)) from None
             now = time.monotonic()
-            if now - self._progress > self._patience:
+            # The board is not to blame for time in which this process did not run.
+            self._waited += min(now - asked, 10 * _READ_SECONDS)
+            if self._waited > self._patience:
                 raise LinkError(self._explain_silence())
             if came:
                 self._incoming = self._incoming[-_ANSWER_BYTES:] + came

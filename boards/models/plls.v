@@ -31,8 +31,8 @@ module SB_PLL40_CORE #(
   locking lock(REFERENCECLK, LOCK);
 endmodule
 
-module PLLE2_BASE #(
-  parameter CLKIN1_PERIOD = 0.0, DIVCLK_DIVIDE = 1, CLKFBOUT_MULT = 1, CLKOUT0_DIVIDE = 1
+module MMCME2_BASE #(
+  parameter CLKIN1_PERIOD = 0.0, DIVCLK_DIVIDE = 1, CLKFBOUT_MULT_F = 0.0, CLKOUT0_DIVIDE_F = 0.0
 ) (input wire CLKIN1, CLKFBIN, RST, PWRDWN, output wire CLKFBOUT, CLKOUT0, LOCKED);
   assign CLKFBOUT = 0, CLKOUT0 = CLKIN1;
   locking lock(CLKIN1, LOCKED);

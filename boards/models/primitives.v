@@ -69,6 +69,10 @@ module IBUF(input wire I, output wire O);
   assign O = I;
 endmodule
 
+module IBUFDS(input wire I, IB, output wire O);
+  assign O = I;
+endmodule
+
 module OBUFT(input wire I, T, output wire O);
   assign O = T ? 1'bz : I;
 endmodule

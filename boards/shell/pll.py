@@ -100,11 +100,11 @@ class Pll(Elaboratable):
     def _xc7(self, m: Module, reference: Value) -> None:
         clock, feedback, output = self._clock, Signal(), Signal()
         m.submodules.pll = Instance(
-            "PLLE2_BASE",
+            "MMCME2_BASE",
             p_CLKIN1_PERIOD=1000 / clock.oscillator_mhz,
             p_DIVCLK_DIVIDE=clock.input_divider,
-            p_CLKFBOUT_MULT=clock.multiplier,
-            p_CLKOUT0_DIVIDE=clock.output_divider,
+            p_CLKFBOUT_MULT_F=float(clock.multiplier),
+            p_CLKOUT0_DIVIDE_F=float(clock.output_divider),
             i_RST=Const(0),
             i_PWRDWN=Const(0),
             i_CLKIN1=reference,

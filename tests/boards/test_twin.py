@@ -98,9 +98,17 @@ def test_two_kernels_at_other_widths_and_clocks(board, options):
 
 
 @pytest.mark.conformance
+def test_the_board_that_the_manual_adds(tmp_path):
+    description = (ROOT / "docs/boards.md").read_text().split("```toml")[1].split("```")[0]
+    (tmp_path / "mine.toml").write_text(description)
+    Rig(f"twin:{tmp_path}/mine.toml", PAIR).check_pair(8)
+
+
+@pytest.mark.conformance
 def test_printf_reaches_the_host(capfd):
     rig = Rig(
-        "twin:icebreaker", 'kernel void hello(int n) { printf("%d\\n", n + get_global_id(0)); }'
+        "twin:icebreaker",
+        'kernel void hello(int n) { printf("%d\\n", n + (int)get_global_id(0)); }',
     )
     rig.program.hello(rig.queue, (3,), None, 5).wait()
     assert capfd.readouterr().out == "5\n6\n7\n"
