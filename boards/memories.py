@@ -74,7 +74,7 @@ class Spram:
         _require("memory.size", self.size, 2 * SPRAM_BYTES, 4 * SPRAM_BYTES)
 
     def timing(self, bus_width: int) -> Timing:
-        return Timing(latency=3, beat_cycles=1)
+        return Timing(latency=2, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
         return Area(luts=35, ffs=3)
@@ -89,7 +89,7 @@ class BlockRam:
         _require("memory.size", self.size, _LEAST_BYTES, 1 << 24)
 
     def timing(self, bus_width: int) -> Timing:
-        return Timing(latency=5, beat_cycles=1)
+        return Timing(latency=4, beat_cycles=1)
 
     def area(self, family: Family) -> Area:
         return Area(luts=80, ffs=305, brams=self.size // BLOCK_RAM_BYTES[family])
