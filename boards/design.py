@@ -6,13 +6,11 @@ import contextlib
 import importlib
 import importlib.util
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from amaranth.build import Platform, ResourceError
-from amaranth.hdl import UnusedElaboratable
 
 from clweave.boards.clocks import Clock, fastest_clock
 from clweave.boards.description import Board, BoardError
@@ -101,9 +99,8 @@ def assemble(board: Board, kernels: Sequence[Design], clock: Clock) -> BoardDesi
     with _reported(), Yosys() as yosys:
         try:
             files = dict(platform.prepare(top, TOP, emit_src=False, **checks).files)
-        except ResourceError as error:
-            warnings.filterwarnings("ignore", category=UnusedElaboratable)
-            raise BoardError(f"in the platform of {board.name}: {error}") from None
+        except (ResourceError, BoardError) as error:
+            raise BoardError(f"the platform of {board.name} does not match it: {error}") from None
         files[f"{TOP}.v"] = write_verilog(yosys, _RAM_CONTENTS.sub("", files.pop(f"{TOP}.il")))
     pins = frozenset(name.partition("[")[0] for name, *_ in platform.iter_port_constraints_bits())
     files = {name: text.rstrip("\n") + "\n" for name, text in files.items()}

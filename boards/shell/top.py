@@ -1,3 +1,5 @@
+# amaranth: UnusedElaboratable=no
+# A platform that lacks a pin leaves the design half built, which deserves no further warning.
 """The whole design of a board, out to its pins."""
 
 from __future__ import annotations
@@ -105,10 +107,7 @@ class BoardTop(Elaboratable):
         outputs |= {"ba": controller.bank, "a": controller.address, "dqm": controller.mask}
         for name, value in {"dq": controller.write_data, **outputs}.items():
             if len(getattr(pins, name, ())) < len(value):
-                raise BoardError(
-                    f"the SDRAM of {self._board.name} needs {len(value)} pins for {name}, "
-                    "which its platform does not have"
-                )
+                raise BoardError(f"the SDRAM needs {len(value)} pins for {name}")
         # Some boards tie these two.
         outputs |= {name: Const(1) for name in ("cs", "clk_en") if hasattr(pins, name)}
         for name, value in outputs.items():
@@ -132,7 +131,7 @@ class BoardTop(Elaboratable):
                 resources[name] = platform.request(name, dir="-")
             pin = getattr(resources[name], signal, None) if signal else resources[name]
             if not isinstance(pin, io.PortLike) or pin.direction is io.Direction.Input:
-                raise BoardError(f"the platform of {self._board.name} has no output {path}")
+                raise BoardError(f"it has no output {path}")
             m.submodules[f"high{index}"] = buffer = io.Buffer("o", pin)
             m.d.comb += buffer.o.eq(-1)
 

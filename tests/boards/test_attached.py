@@ -123,6 +123,12 @@ def test_a_bitstream_for_overlapping_buffers_serves_all_launches():
     np.testing.assert_array_equal(rig.read(both, np.uint8), np.arange(1, 9))
 
 
+@pytest.mark.conformance
+def test_the_ulx3s_at_its_own_baud_rate():
+    board = Simulation(twin_of(design_for("ulx3s-85f", PAIR)))
+    Rig(f"ulx3s-85f:{board.port}", PAIR).check_pair(700)
+
+
 def test_another_board_is_refused(plug):
     plug()
     rig = Rig(f"arty-a7-100:{plug.port}", PAIR)

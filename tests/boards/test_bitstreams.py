@@ -23,8 +23,8 @@ source board.tcl
 """
 
 
-def build(source, board, folder):
-    assert main(["build", str(ROOT / source), "--board", board, "-o", str(folder)]) == 0
+def build(source, board, folder, *options):
+    assert main(["build", str(ROOT / source), "--board", board, "-o", str(folder), *options]) == 0
     return json.loads((folder / "build.json").read_text())
 
 
@@ -46,6 +46,15 @@ def test_a_bitstream_meets_timing(board, source, least_mhz, magic, tmp_path):
     log = (tmp_path / "nextpnr.log").read_text()
     assert f"Derived frequency constraint of {record['clock_mhz']:.1f} MHz" in log
     assert re.findall(r"Max frequency for clock .*\((\w+)", log)[-1] == "PASS"
+
+
+def test_a_clock_out_of_reach_is_lowered(tmp_path):
+    (source := tmp_path / "k.cl").write_text("kernel void k(global int *a) { a[0] += a[1]; }")
+    record = build(source, "icebreaker", tmp_path, "--clock=90")
+    assert record["attempts"][0]["fmax_mhz"] < record["attempts"][0]["clock_mhz"] == 90
+    assert record["fmax_mhz"] >= record["clock_mhz"] > 20
+    derived = re.search(r"Derived .* of ([\d.]+) MHz", (tmp_path / "nextpnr.log").read_text())
+    assert float(derived[1]) == pytest.approx(record["clock_mhz"], abs=0.06)
 
 
 def test_the_vivado_project_is_complete_and_refuses_to_miss_timing(tmp_path, capsys):

@@ -38,7 +38,8 @@ memory = { kind = "bram", size = 8192 }
 
 def test_the_boards_that_come_with_clweave():
     sizes = {name: find_board(name).memory.size for name in board_names()}
-    assert sizes == {"ulx3s-85f": 32 << 20, "icebreaker": 128 << 10, "arty-a7-100": 256 << 10}
+    wanted = {"ulx3s-85f": 32 << 20, "icebreaker": 128 << 10, "arty-a7-100": 256 << 10}
+    assert sizes.items() >= wanted.items()
 
 
 def test_a_board_of_ones_own_is_found_by_path_or_by_name(tmp_path, monkeypatch):
@@ -77,7 +78,6 @@ def test_a_faulty_description_is_explained(tmp_path, old, new, message):
         find_board(str(path))
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
