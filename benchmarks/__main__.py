@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import clweave.host as cl
-from benchmarks import baseline, peers, tooling
+from benchmarks import baseline, ecp5, peers, tooling
 from benchmarks.hardware import HEADINGS, Row, line
 from benchmarks.workloads import ROOT, ROUTED_GROUPS, WORKLOADS
 from clweave.hls.options import BuildOptions, OptionError
@@ -69,7 +69,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-route", action="store_true", help="skip place and route: area, but no clock")
     add("--no-area", action="store_true", help="skip Yosys and nextpnr: cycles only")
     add("--options", type=shlex.split, default=[], help='build options, as --options="-DN=4"')
-    add("--seed", type=int, default=1, help="nextpnr's seed (default: 1)")
+    add(
+        "--seed",
+        type=int,
+        default=1,
+        help=f"the first of up to {ecp5.SEEDS} placer seeds to try for the clock (default: 1)",
+    )
     add("--jobs", "-j", type=int, default=2, help="kernels to route at a time (default: 2)")
     add("--build", type=Path, default=ROOT / "build" / "bench", help="for logs and cached results")
     add("--baseline", type=Path, default=baseline.FILE, help="the figures to compare with")

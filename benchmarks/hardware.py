@@ -16,9 +16,9 @@ from benchmarks.workloads import MIN_MHZ, ROUTED_GROUPS, Cycles, Workload
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 
-HEADINGS = ("cycles", "floor", "ratio", "limit", "LUT4", "FF", "BRAM", "DSP", "MHz")
+HEADINGS = ("cycles", "floor", "ratio", "limit", "LUT4", "FF", "BRAM", "DSP", "MHz", "seed")
 AREAS = ("luts", "ffs", "brams", "dsps")
-WIDTHS = (11, 11, 7, 7, 8, 8, 6, 5, 7)
+WIDTHS = (11, 11, 7, 7, 8, 8, 6, 5, 7, 6)
 
 
 @dataclass
@@ -97,6 +97,7 @@ class Row:
             cells.update(LUT4=f"{fit.luts:,}", FF=f"{fit.ffs:,}")
             cells.update(BRAM=str(fit.brams), DSP=str(fit.dsps))
             cells["MHz"] = "-" if fit.mhz is None else f"{fit.mhz:.1f}"
+            cells["seed"] = "-" if fit.seed is None else str(fit.seed)
         return line(self.name, list(cells.values())) + ("  MISS" if any(self.misses()) else "")
 
 

@@ -99,9 +99,38 @@ def test_wrapper_adds_and_loses_nothing(tmp_path, monkeypatch):
     fit = ecp5.implement(DESIGN, "wire", tmp_path)
     assert (fit.ffs, fit.brams, fit.dsps) == (24, 1, 1)
     assert fit.luts <= 2 and 50 < fit.mhz < 500
-    assert "ns routing" in next(tmp_path.glob("*/critical_path.txt")).read_text()
+    assert "ns routing" in next(tmp_path.glob("*/*critical_path.txt")).read_text()
     monkeypatch.delattr(ecp5.Tool, "run")
     assert ecp5.implement(DESIGN, "wire", tmp_path) == fit
+
+
+def route_with(clocks, tried, monkeypatch, build):
+    """Seed n gives the nth of `clocks`, or does not finish."""
+
+    def run_nextpnr(top, folder, stem, steps):
+        tried.append(int(steps[-1]))
+        if (mhz := clocks[tried[-1] - 1]) is None:
+            raise ecp5.Overtime("stopped")
+        return ecp5.Fit(1, 2, 3, 4, mhz, "")
+
+    monkeypatch.setattr(ecp5, "_synthesize", lambda *arguments: None)
+    monkeypatch.setattr(ecp5, "_run_nextpnr", run_nextpnr)
+    return ecp5.implement(DESIGN, "wire", build)
+
+
+@pytest.mark.parametrize(
+    ("clocks", "runs", "best"),
+    [([100, 120], 1, 1), ([99, 101, 120], 2, 2), ([90, 95, None, 120], 3, 2), ([None, 101], 2, 2)],
+)
+def test_seeds_are_tried_until_the_clock_is_met(clocks, runs, best, monkeypatch, tmp_path):
+    tried = []
+    fit = route_with(clocks, tried, monkeypatch, tmp_path)
+    assert (len(tried), fit.seed, fit.mhz) == (runs, best, clocks[best - 1])
+
+
+def test_a_design_that_never_routes_is_an_error(monkeypatch, tmp_path):
+    with pytest.raises(ecp5.FlowError):
+        route_with([None] * 3, [], monkeypatch, tmp_path)
 
 
 @pytest.mark.parametrize("device", ["emu", pytest.param("sim", marks=pytest.mark.conformance)])
