@@ -34,7 +34,7 @@ class GlobalMemory(wiring.Component):
 
     `flush` promises that no more requests will come. `idle` then rises once every write has been
     acknowledged and no read is open. `error` stays high after an error response. A reset empties
-    all caches at once.
+    all caches at once. `fetches` says when each unit asks for a line.
     """
 
     def __init__(self, units: Sequence[MemoryUnit], target: Target, library: Library) -> None:
@@ -51,6 +51,7 @@ class GlobalMemory(wiring.Component):
             ]
             for index, unit in enumerate(units)
         ]
+        self.fetches = [Signal(name=f"fetch{index}") for index in range(len(units))]
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -62,6 +63,9 @@ class GlobalMemory(wiring.Component):
             m.d.comb += component.flush.eq(self.flush)
             for place, port in enumerate(ports):
                 wiring.connect(m, wiring.flipped(port), getattr(component, f"port{place}"))
+            if "read" in component.signature.members:
+                burst = component.read.burst
+                m.d.comb += self.fetches[index].eq(burst.valid & burst.ready)
             components.append(component)
 
         reads = [unit.read for unit in components if "read" in unit.signature.members]

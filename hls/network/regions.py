@@ -39,6 +39,8 @@ from clweave.hls.options import BuildOptions
 _LEAST_THREADS = 16
 _MOST_THREADS = 256
 _BARRIER_LATENCY = 2
+# Of a call that is switched off.
+_PRINTF_LATENCY = 1
 
 
 class RegionBuilder:
@@ -118,6 +120,8 @@ class RegionBuilder:
         request = Channel(tuple(self._values.request(op)))
         if op in layout.loops:
             return self._loop(layout.loops[op], request)
+        if op.opcode == "printf":
+            return Unit(op, request, _PRINTF_LATENCY, _PRINTF_LATENCY)
         if op.opcode not in ACCESSES:
             wait = self._group + _BARRIER_LATENCY
             return Unit(op, request, wait, wait, holds=self._group)
