@@ -15,7 +15,7 @@ from clweave.cli.report.listings import Listings
 from clweave.cli.report.memory import describe_memory
 from clweave.cli.report.model import KernelReport, Place, Remark, Report
 from clweave.cli.report.paces import explain_paces
-from clweave.cli.report.profiles import line_activity, locate_sites, measure, read_profile
+from clweave.cli.report.profiles import Reading, line_activity, match_profile, measure, read_profile
 from clweave.cli.report.structure import Structure
 from clweave.cli.report.trials import Trials
 from clweave.cli.sources import read_source, select_kernels, synthesize_kernels
@@ -24,7 +24,7 @@ from clweave.hls.frontend import translate
 from clweave.hls.frontend.translation import Translation
 from clweave.hls.network.model import LoopUnit, Network
 from clweave.hls.options import BuildOptions, OptionError
-from clweave.hls.profile import Profile, Site
+from clweave.hls.profile import Profile
 from clweave.host.progress import Spinner
 
 
@@ -57,7 +57,7 @@ def collect(
     for name, network in zip(names, networks, strict=True):
         measured = None
         if profile and profile.kernel == name:
-            measured = profile, locate_sites(profile, str(profile_file), network, listings)
+            measured = profile, match_profile(profile, str(profile_file), network, listings)
         with Spinner(name) as spinner:
             spinner.show_if_slow("trying what would lower each II")
             kernels.append(_kernel(network, options, listings, front_end, measured))
@@ -93,7 +93,7 @@ def _kernel(
     options: BuildOptions,
     listings: Listings,
     front_end: Callable[[BuildOptions], Translation],
-    measured: tuple[Profile, dict[Site, Place]] | None,
+    measured: tuple[Profile, list[Reading]] | None,
 ) -> KernelReport:
     design, manifest = network.design, network.manifest
     trials = Trials(network, lambda other: front_end(other).kernels[manifest.kernel])

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, replace
 from pathlib import PurePath
 
 from clweave.cli.errors import UsageError
 from clweave.cli.report.listings import Listings
 from clweave.cli.report.model import Activity, HotSpot, Measurements, Pace, Place, Roofline
-from clweave.hls.ir.nodes import walk
+from clweave.cli.report.words import times
 from clweave.hls.network.model import Network
 from clweave.hls.profile import Count, Profile, ProfileError, Site
 
@@ -30,56 +30,70 @@ def read_profile(file: str) -> Profile:
     except ProfileError as error:
         raise UsageError(str(error), file) from None
     sizes = [profile.cycles, profile.beat_bytes, profile.compute_units]
-    counters = [n for count in profile.counts for n in (*astuple(count), *astuple(count.site))]
+    counters = [n for count in profile.counts for n in astuple(count)]
     numbers = [*sizes, profile.read_beats, profile.write_beats, *counters]
     if not all(sizes) or any(isinstance(n, int) and n >= _COUNTER_LIMIT for n in numbers):
         raise UsageError(f"the profile has counts that no launch can give; {_AGAIN}", file)
     return profile
 
 
-def locate_sites(
+@dataclass(frozen=True)
+class Reading:
+    """`count` is a sum over `copies` of its site: from unrolling, inlining and compute units."""
+
+    count: Count
+    place: Place
+    copies: int
+
+    @property
+    def tokens(self) -> float:
+        """Of each copy."""
+        return self.count.active / self.copies
+
+
+def match_profile(
     profile: Profile, file: str, network: Network, listings: Listings
-) -> dict[Site, Place]:
+) -> list[Reading]:
     """Raises `UsageError` unless the profile in `file` was taken from `network`."""
-    kernel = network.design.kernel
+    design, sites = network.design, network.design.instruments.sites
     if profile.build_id != network.manifest.build_id:
         raise UsageError(
-            f"the profile is of another build of '{kernel.name}': the source has changed, or the "
-            f"options differ from its own ({profile.options}); {_AGAIN}",
+            f"the profile is of another build of '{design.kernel.name}': the source has changed, "
+            f"or the options differ from its own ({profile.options}); {_AGAIN}",
             file,
         )
-    # The two commands may have been run in different folders, and comments change no build id.
-    known = {
-        (PurePath(at.file).name, at.line, at.column): at
-        for at in (kernel.location, *(op.location for op in walk(kernel.body)))
-    }
-    places = {}
-    for site in (count.site for count in profile.counts):
-        if not (location := known.get((PurePath(site.file).name, site.line, site.column))):
-            raise UsageError(
-                f"the profile has a {site.kind} at {site.file}:{site.line}:{site.column}, and "
-                f"this source has none there; {_AGAIN}",
-                file,
-            )
-        places[site] = listings.place(location)
-    return places
+    # Lines that have only moved leave the build id as it was.
+    if [_anywhere(count.site) for count in profile.counts] != list(map(_anywhere, sites)):
+        raise UsageError(f"the profile's lines are not those of this source; {_AGAIN}", file)
+    return [
+        Reading(
+            count,
+            listings.place((ops[0] if ops else design.kernel).location),
+            max(len(ops), 1) * design.compute_units,
+        )
+        for count, ops in zip(profile.counts, sites.values(), strict=True)
+    ]
 
 
-def measure(profile: Profile, places: Mapping[Site, Place], paces: Iterable[Pace]) -> Measurements:
-    alike: dict[tuple[Place, str], list[Count]] = defaultdict(list)
-    for count in profile.counts:
-        alike[places[count.site], f"{count.site.kind} {count.site.name}".rstrip()].append(count)
-    spots = [_spot(profile, place, what, counts) for (place, what), counts in alike.items()]
+def _anywhere(site: Site) -> Site:
+    """The launch and the report may have been made in different folders."""
+    return replace(site, file=PurePath(site.file).name)
+
+
+def measure(profile: Profile, readings: Sequence[Reading], paces: Iterable[Pace]) -> Measurements:
+    alike: dict[tuple[Place, str], list[Reading]] = defaultdict(list)
+    for each in readings:
+        alike[each.place, f"{each.count.site.kind} {each.count.site.name}".rstrip()].append(each)
+    spots = [_spot(profile, what, found) for (_, what), found in alike.items()]
     spots.sort(key=lambda spot: (-sum(spot.activity), spot.place))
 
-    intervals = {(pace.place, "loop" if pace.threads else "kernel"): pace.ii for pace in paces}
-    regions = [count for count in profile.counts if count.site.kind in ("kernel", "loop")]
-    # The cycles that each region takes at its II.
+    slowest_last = sorted(paces, key=lambda pace: pace.ii * (not pace.brief))
+    iis = {(pace.place, "loop" if pace.threads else "kernel"): pace.ii for pace in slowest_last}
+    # The cycles that the kernel and each loop take at their II.
     needs = {
-        count: count.active
-        * intervals.get((places[count.site], count.site.kind), 1)
-        / profile.compute_units
-        for count in regions
+        each: each.tokens * iis.get((each.place, each.count.site.kind), 1)
+        for each in readings
+        if each.count.site.kind in ("kernel", "loop")
     }
     reading, writing = (
         min(n / profile.cycles, 1) for n in (profile.read_beats, profile.write_beats)
@@ -90,7 +104,7 @@ def measure(profile: Profile, places: Mapping[Site, Place], paces: Iterable[Pace
         written_bytes=profile.write_beats * profile.beat_bytes,
         reading=reading,
         writing=writing,
-        verdict=_verdict(profile, max(reading, writing), needs),
+        verdict=_verdict(profile, max(reading, writing), needs, readings),
         spots=tuple(spots),
         roofline=_roofline(profile, needs),
     )
@@ -101,38 +115,50 @@ def line_activity(spots: Iterable[HotSpot]) -> dict[Place, Activity]:
     return {spot.place: spot.activity for spot in sorted(spots, key=lambda s: sum(s.activity))}
 
 
-def _spot(profile: Profile, place: Place, what: str, counts: Sequence[Count]) -> HotSpot:
-    cycles = profile.cycles * profile.compute_units
-    busiest = max(counts, key=lambda count: count.active + count.stalled)
-    active = min(busiest.active / cycles, 1)
+def _activity(profile: Profile, reading: Reading) -> Activity:
+    """A site counts as stalled when any of its copies in a compute unit is."""
+    active = min(reading.tokens / profile.cycles, 1)
+    stalled = reading.count.stalled / (profile.cycles * profile.compute_units)
+    return Activity(active, min(stalled, 1 - active))
+
+
+def _spot(profile: Profile, what: str, readings: Sequence[Reading]) -> HotSpot:
+    counts = [each.count for each in readings]
     hits, misses = sum(c.hits or 0 for c in counts), sum(c.misses or 0 for c in counts)
+    copies = sum(each.copies for each in readings)
     return HotSpot(
-        place=place,
-        what=what if len(counts) == 1 else f"{len(counts)} \N{MULTIPLICATION SIGN} {what}",
+        place=readings[0].place,
+        what=times(copies, what),
         tokens=sum(count.active for count in counts),
-        activity=Activity(active, min(busiest.stalled / cycles, 1 - active)),
+        activity=max((_activity(profile, each) for each in readings), key=sum),
         hit_rate=hits / (hits + misses) if hits + misses else None,
     )
 
 
-def _verdict(profile: Profile, bus: float, needs: Mapping[Count, float]) -> str:
-    busiest = max(needs, key=needs.__getitem__, default=None)
-    share = needs[busiest] / profile.cycles if busiest else 0
-    if bus >= _SATURATED and bus >= min(share, 1):
+def _verdict(
+    profile: Profile, bus: float, needs: Mapping[Reading, float], readings: Sequence[Reading]
+) -> str:
+    busiest = max(needs, key=needs.__getitem__)
+    share = min(needs[busiest] / profile.cycles, 1)
+    if bus >= max(_SATURATED, share):
         return f"The bus is the limit: it is busy in {bus:.0%} of the cycles. Move fewer bytes."
-    if busiest and share >= _SATURATED:
-        site = busiest.site
+    if share >= _SATURATED:
+        site = busiest.count.site
         what = f"The loop at line {site.line}" if site.kind == "loop" else "The pipeline"
-        slow = needs[busiest] * profile.compute_units > busiest.active
+        slow = needs[busiest] > busiest.tokens
         cure = "Lower its II." if slow else "Only unrolling, lanes or compute units can add speed."
-        return f"{what} is the limit: at its II it needs {min(share, 1):.0%} of the cycles. {cure}"
-    return (
+        return f"{what} is the limit: at its II it needs {share:.0%} of the cycles. {cure}"
+    verdict = (
         f"Neither the bus ({bus:.0%} busy) nor an II ({share:.0%} of the cycles) is the limit. The "
         "rest goes to stalls, and to filling and draining the pipeline."
     )
+    units = (each.count for each in readings if each not in needs and each.count.stalled)
+    if worst := max(units, key=lambda count: count.stalled, default=None):
+        verdict += f" The {worst.site.kind} at line {worst.site.line} stalls longest."
+    return verdict
 
 
-def _roofline(profile: Profile, needs: Mapping[Count, float]) -> Roofline | None:
+def _roofline(profile: Profile, needs: Mapping[Reading, float]) -> Roofline | None:
     operations = profile.float_operations or profile.integer_operations
     if not (operations and profile.bus_bytes and any(needs.values())):
         return None
@@ -142,6 +168,6 @@ def _roofline(profile: Profile, needs: Mapping[Count, float]) -> Roofline | None
         achieved=operations / profile.cycles,
         # Reads and writes have a channel each, and the busier one fills first.
         bus_bytes=profile.bus_bytes / max(profile.read_beats, profile.write_beats),
-        peak=operations * profile.compute_units / max(count.active for count in needs),
+        peak=operations / max(each.tokens for each in needs),
         scheduled=operations / max(needs.values()),
     )

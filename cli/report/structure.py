@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from clweave.cli.report.listings import Listings
 from clweave.cli.report.model import LoopPart, Pace, Part, Pipeline, Place, Queue, Stage, Track
-from clweave.cli.report.words import counted, does_work, operation_list, operation_name
+from clweave.cli.report.words import counted, does_work, operation_list, operation_name, times
 from clweave.hls.ir.nodes import access_size
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.network.costs import cost
@@ -51,12 +51,7 @@ class Structure:
 
     def _units(self, step: Step) -> Iterator[Part]:
         alike = Counter(self._unit(unit) for unit in step.units if not isinstance(unit, LoopUnit))
-        for part, count in alike.items():
-            yield (
-                replace(part, title=f"{count} \N{MULTIPLICATION SIGN} {part.title}")
-                if count > 1
-                else part
-            )
+        return (replace(part, title=times(count, part.title)) for part, count in alike.items())
 
     def _unit(self, unit: Unit) -> Part:
         op, places = unit.ops[0], self._listings.places(unit.ops)

@@ -33,6 +33,10 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def times(number: int, what: str) -> str:
+    return what if number == 1 else f"{number} \N{MULTIPLICATION SIGN} {what}"
+
+
 def quoted(names: Iterable[str]) -> str:
     *others, last = (f"`{name}`" for name in names)
     return f"{', '.join(others)} and {last}" if others else last

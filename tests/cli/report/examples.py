@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from clweave.hls.frontend import translate
-from clweave.hls.ir.nodes import walk
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipeline import synthesize
-from clweave.hls.profile import Count, Profile, Site
+from clweave.hls.profile import Count, Profile
 
 HEADER = """\
 float scaled(float x) { return x * 3.0f; }
@@ -45,18 +44,13 @@ def made_up_profile(file, options="--profile", **changes):
     """Of `total`: 1,000 iterations at II 6, in 6,250 cycles."""
     built = BuildOptions.parse(options)
     network = synthesize(translate(file.read_text(), str(file), built).kernels["total"], built)
-    kernel = network.design.kernel
-    places = {"kernel": kernel.location} | {op.opcode: op.location for op in walk(kernel.body)}
-
-    def site(kind, *more):
-        return Site(kind, places[kind].file, places[kind].line, places[kind].column, *more)
-
-    counts = (
-        Count(site("kernel"), 1, 0),
-        Count(site("loop", "", 2, 1), 1000, 5000),
-        Count(site("load", "in"), 1000, 125, 750, 250),
-        Count(site("store", "out"), 1, 0),
-    )
+    numbers = {
+        "kernel": (1, 0),
+        "loop": (1000, 5000),
+        "load": (1000, 125, 750, 250),
+        "store": (1, 0),
+    }
+    counts = tuple(Count(site, *numbers[site.kind]) for site in network.design.instruments.sites)
     profile = Profile(
         kernel="total",
         build_id=network.manifest.build_id,

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from clweave.cli.report.collect import collect
 from clweave.cli.report.highlight import highlight
+from clweave.hls.options import BuildOptions
 from tests.cli.report.examples import SOURCE, made_up_profile, write_example
 
 PROFILED = "report k.cl -o k.html --profile p.json"
@@ -43,6 +45,7 @@ def test_the_same_input_gives_the_same_page(clweave, file):
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[a[i]];", "--ii=5 --may-alias"),
         ("for (int i = get_local_id(0); i < *a; i++) barrier(CLK_GLOBAL_MEM_FENCE);", ""),
         ("for (int i = 0; i < *a; i++) a[i + 1] += a[i] * i;", "--board=icebreaker"),
+        ('assert(*a); for (int i = 0; i < *a; i++) printf("%d", a[i]);', "--checked"),
         ("int x = *a; for (int i = 0; i < 9; i++) x = a[x]; *a = x;", "--lean"),
     ],
 )
@@ -85,6 +88,26 @@ def test_a_profile_brings_its_build_options(clweave, file):
     assert re.search("another build of 'total'.*--ii=8", result.err)
 
 
+def test_a_real_profile_from_another_folder(clweave, monkeypatch):
+    source = """kernel void k(global const int *a, global int *b) {
+        int g = get_global_id(0), s = 0;
+        for (int i = 0; i < N; i++)
+            s += a[i] * a[i];
+        b[g] = s; }"""
+    launch = "run k.cl -DN=40 --compute-units=2 --global 64 a=40 b=64 --profile p.json"
+    assert clweave(launch, source).status == 0
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    (kernel,) = collect("../k.cl", None, BuildOptions(), "../p.json").kernels
+    measured = kernel.measurements
+    spots = {spot.place.line: spot for spot in measured.spots}
+    assert {line: spot.tokens for line, spot in spots.items()} == {1: 64, 3: 2560, 4: 2560, 5: 64}
+    assert spots[3].activity.active == 1280 / measured.cycles
+    assert spots[4].hit_rate > 0.99
+    assert measured.verdict.startswith("The loop at line 3 is the limit")
+    assert 0.75 < measured.roofline.achieved / measured.roofline.peak < 1
+
+
 def edited(**changes):
     return lambda text: json.dumps(json.loads(text) | changes)
 
@@ -98,6 +121,7 @@ def edited(**changes):
         (edited(cycles="many"), "'cycles' cannot be 'many'"),
         (edited(cycles=0), "counts that no launch can give"),
         (edited(read_beats=10**400), "counts that no launch can give"),
+        (edited(counts=[]), "lines are not those of this source"),
         (edited(options="--wibble"), "options are damaged"),
         (edited(kernel="other"), "of the kernel 'other', not of total, mirror"),
     ],
