@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from clweave.cli.errors import UsageError
 from clweave.cli.report.lines import line_costs
@@ -26,6 +27,8 @@ from clweave.hls.network.model import LoopUnit, Network
 from clweave.hls.options import BuildOptions, OptionError
 from clweave.hls.profile import Profile
 from clweave.host.progress import Spinner
+
+_NOT_IN_PROFILES = ("defines", "include_dirs", "no_warnings", "warnings_as_errors")
 
 
 def collect(
@@ -67,11 +70,13 @@ def collect(
 
 
 def _options_of(profile: Profile, given: BuildOptions, file: str | None) -> BuildOptions:
-    """Those that were given, or else those of the profiled build."""
-    if given != BuildOptions():
+    """A profile has the options of its build, except for macros and folders. Others that are
+    given take their place."""
+    own: dict[str, Any] = {name: getattr(given, name) for name in _NOT_IN_PROFILES}
+    if given != BuildOptions(**own):
         return replace(given, profile=True)
     try:
-        return BuildOptions.parse(profile.options)
+        return replace(BuildOptions.parse(profile.options), **own)
     except OptionError as error:
         raise UsageError(f"the profile's options are damaged: {error}", file) from None
 

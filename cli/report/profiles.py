@@ -58,8 +58,9 @@ def match_profile(
     design, sites = network.design, network.design.instruments.sites
     if profile.build_id != network.manifest.build_id:
         raise UsageError(
-            f"the profile is of another build of '{design.kernel.name}': the source has changed, "
-            f"or the options differ from its own ({profile.options}); {_AGAIN}",
+            f"the profile is of another build of '{design.kernel.name}'. Give the -D and -I options "
+            f"of that launch and no others (it has {profile.options}); or, if the source has "
+            f"changed, {_AGAIN}",
             file,
         )
     # Lines that have only moved leave the build id as it was.
@@ -85,7 +86,8 @@ def measure(profile: Profile, readings: Sequence[Reading], paces: Iterable[Pace]
     for each in readings:
         alike[each.place, f"{each.count.site.kind} {each.count.site.name}".rstrip()].append(each)
     spots = [_spot(profile, what, found) for (_, what), found in alike.items()]
-    spots.sort(key=lambda spot: (-sum(spot.activity), spot.place))
+    # A stall is often a wait for a busier line, so it weighs less than work.
+    spots.sort(key=lambda spot: (-2 * spot.activity.active - spot.activity.stalled, spot.place))
 
     slowest_last = sorted(paces, key=lambda pace: pace.ii * (not pace.brief))
     iis = {(pace.place, "loop" if pace.threads else "kernel"): pace.ii for pace in slowest_last}

@@ -40,7 +40,7 @@ def render(report: Report) -> str:
         number="{:,}".format,
         percent=_percent,
         runs=_runs,
-        short="{:.3g}".format,
+        short=_short,
         signed=lambda number: f"{number:+,}".replace("-", "\N{MINUS SIGN}"),
     )
     costs: dict[Place, dict[int, LineCost]] = defaultdict(dict)
@@ -89,7 +89,11 @@ def _beside(title: str, corner: str, width: float) -> tuple[str, str]:
 
 
 def _percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _short(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 def _runs(places: Iterable[Place]) -> Iterator[list[Place]]:

@@ -98,7 +98,7 @@ def test_a_real_profile_from_another_folder(clweave, monkeypatch):
     assert clweave(launch, source).status == 0
     Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
-    (kernel,) = collect("../k.cl", None, BuildOptions(), "../p.json").kernels
+    (kernel,) = collect("../k.cl", None, BuildOptions.parse("-DN=40"), "../p.json").kernels
     measured = kernel.measurements
     spots = {spot.place.line: spot for spot in measured.spots}
     assert {line: spot.tokens for line, spot in spots.items()} == {1: 64, 3: 2560, 4: 2560, 5: 64}
