@@ -139,6 +139,8 @@ def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> It
             plan = plan_ram(design.memory.rams[limit.home])
             if max(len(plan.banks_of(design.memory.ports[op][1])) for op in limit.accesses) > 1:
                 yield "That is the worst case: accesses that fall in different banks go together."
+    if any(op.opcode == "printf" for op in body):
+        yield "The II leaves out the time that `printf` takes whenever it prints."
     if any(op.opcode == "load" and op.attr.gate for op in body):
         yield "A load also waits whenever it meets an unfinished store of an earlier iteration."
     operators = (each for step in region.steps for each in step.cluster.operators)

@@ -58,9 +58,9 @@ def match_profile(
     design, sites = network.design, network.design.instruments.sites
     if profile.build_id != network.manifest.build_id:
         raise UsageError(
-            f"the profile is of another build of '{design.kernel.name}'. Give the -D and -I options "
-            f"of that launch and no others (it has {profile.options}); or, if the source has "
-            f"changed, {_AGAIN}",
+            f"the profile is of another build of '{design.kernel.name}'. Give the -D and -I "
+            f"options of that launch and no others (it has {profile.options}); or, if the source "
+            f"has changed, {_AGAIN}",
             file,
         )
     # Lines that have only moved leave the build id as it was.
