@@ -95,6 +95,7 @@ COMMANDS = {
     "check": "report errors and warnings, and write nothing",
     "run": "launch a kernel once, with no host script",
     "testbench": "write a cocotb test bench, to run and to edit",
+    "explore": "search lanes, compute units and II for the best time and area on a board",
     "export": "package each kernel for Vitis, Vivado, FuseSoC and C programs",
     "report": "write the design as one HTML page",
     "fit": "estimate area and clock against a board, without synthesis",
