@@ -129,6 +129,7 @@ def _measure_tools() -> list[str]:
     checks: dict[str, Iterable[tooling.Figure]] = {
         **{f"synth over PoCL, {each.name}": tooling.synth_against_pocl(each) for each in targeted},
         "sim over cocotb": tooling.sim_against_cocotb(),
+        "emu over Oclgrind": tooling.emu_against_oclgrind(),
         "second run": tooling.second_run(),
         "large buffer": tooling.large_buffer(),
     }

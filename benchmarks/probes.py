@@ -8,12 +8,15 @@ from __future__ import annotations
 import json
 import resource
 import sys
+import time
 
 import numpy as np
 
 import clweave.host as cl
 from benchmarks.session import Session
 from benchmarks.workloads import WORKLOADS
+
+CHECKED_GROUPS = ("pipeline", "workgroup")
 
 
 def pocl(name: str) -> dict[str, float]:
@@ -27,6 +30,22 @@ def pocl(name: str) -> dict[str, float]:
     session = Session(pyopencl, platforms[0].get_devices()[0], workload.source)
     workload.run(session, workload.small)
     return {"seconds": session.build_seconds + session.launch_seconds[0]}
+
+
+def checked(device: str) -> dict[str, float]:
+    """The seconds that `emu`, or the Oclgrind that this runs under, takes for `CHECKED_GROUPS`."""
+    if device == "emu":
+        module, chosen = cl, cl.Device("emu")
+    else:
+        import pyopencl as module  # type: ignore[no-redef]
+
+        (platform,) = (each for each in module.get_platforms() if each.name == "Oclgrind")
+        chosen = platform.get_devices()[0]
+    began, cpu = time.perf_counter(), time.process_time()
+    for workload in (each for each in WORKLOADS.values() if each.group in CHECKED_GROUPS):
+        session = Session(module, chosen, workload.source, kernel=workload.kernel_name)
+        workload.run(session, workload.size)
+    return {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - cpu}
 
 
 def double(count: str) -> dict[str, float]:
@@ -45,4 +64,5 @@ def double(count: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"pocl": pocl, "double": double}[sys.argv[1]](sys.argv[2])))
+    probes = {"pocl": pocl, "checked": checked, "double": double}
+    print(json.dumps(probes[sys.argv[1]](sys.argv[2])))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,6 +82,24 @@ def cycle_rate(device: str, size: int) -> float:
     return (session.cycles - before) / session.launch_seconds[-1]
 
 
+def emu_against_oclgrind() -> Iterator[Figure]:
+    """Each builds every kernel uncached and runs it at full size. Oclgrind may use every core."""
+    if not shutil.which("oclgrind"):
+        raise ProbeError("Oclgrind is not installed; get it with apt-get install oclgrind")
+    with tempfile.TemporaryDirectory() as folder:
+        ours = _probe("checked", "emu", CLWEAVE_CACHE=folder, CLWEAVE_UNCHECKED="")
+    theirs = _probe(
+        "checked", "oclgrind", under=("oclgrind", "--data-races"), PYOPENCL_NO_CACHE="1"
+    )
+    for key, name in ("seconds", "time"), ("cpu_seconds", "CPU time"):
+        yield Figure(
+            f"emu over Oclgrind, {name}",
+            f"{ours[key] / theirs[key]:.3f} x ({ours[key]:.1f} s, {theirs[key]:.1f} s)",
+            "at most 1 x",
+            ours[key] <= theirs[key],
+        )
+
+
 def second_run(device: str = "sim") -> Iterator[Figure]:
     """Nothing is compiled if the cache stays as it is and no part of the compiler is imported."""
     command = "-X", "importtime", str(ROOT / "examples" / "saxpy" / "host.py")
@@ -123,15 +142,19 @@ def _files(folder: Path) -> set[tuple[Path, int]]:
     return {(path, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()}
 
 
-def _probe(name: str, argument: str, **variables: str) -> dict[str, float]:
-    _, process = _python("-m", "benchmarks.probes", name, argument, **variables)
+def _probe(
+    name: str, argument: str, under: Sequence[str] = (), **variables: str
+) -> dict[str, float]:
+    _, process = _python("-m", "benchmarks.probes", name, argument, under=under, **variables)
     return json.loads(process.stdout.splitlines()[-1])
 
 
-def _python(*arguments: str, **variables: str) -> tuple[float, subprocess.CompletedProcess[str]]:
+def _python(
+    *arguments: str, under: Sequence[str] = (), **variables: str
+) -> tuple[float, subprocess.CompletedProcess[str]]:
     began = time.perf_counter()
     process = subprocess.run(
-        [sys.executable, *arguments],
+        [*under, sys.executable, *arguments],
         cwd=ROOT,
         env=os.environ | variables,
         capture_output=True,

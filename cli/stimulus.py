@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import clweave.host as cl
-from clweave.hls.ir.nodes import Argument, Kernel, walk
+from clweave.hls.ir.nodes import Argument, Kernel, holds_barrier, walk
 from clweave.hls.ir.operations import ITEM_IDS
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import local_capacity, max_group_size
@@ -19,6 +19,7 @@ from clweave.host.geometry import choose_local_size
 SEED = 1
 TRIAL_SECONDS = 2
 _SIDES = {0: 8, 1: 32, 2: 8, 3: 4}
+_GROUP_SIDES = {1: (64, 128, 256), 2: (16,)}
 _BUFFER_ELEMENTS = (1024, 65536)
 
 
@@ -51,16 +52,17 @@ def _guesses(kernel: Kernel) -> Iterator[Stimulus]:
     side = _SIDES[dimensions]
     # The order of atomics is not defined, so the emulator predicts it for one work-item only.
     alone = dimensions == 0 or any(op.opcode == "atomic" for op in ops)
-    if kernel.reqd_work_group_size:
-        size: tuple[int, ...] = kernel.reqd_work_group_size
-        group, side = size, size[0] if math.prod(size) > 1 else side
-    else:
-        size = (1,) if alone else (side,) * dimensions
-        group = choose_local_size(size, max_group_size(kernel))
-    for scalar, below in (side, side), (1, 2), (0, 1):
-        for count in _BUFFER_ELEMENTS:
-            values = {a.name: _expression(a, count, scalar, below) for a in kernel.arguments}
-            yield Stimulus(size, group, values)
+    if required := kernel.reqd_work_group_size:
+        side = required[0] if math.prod(required) > 1 else side
+    # A kernel may be written for one size of group, and random indices may make any two race.
+    others = _GROUP_SIDES.get(dimensions, ()) if any(map(holds_barrier, kernel.body)) else ()
+    sizes = [(1,)] if alone else [(each,) * dimensions for each in (side, *others, 1)]
+    for size in [required] if required else sizes:
+        group = required or choose_local_size(size, max_group_size(kernel))
+        for scalar, below in (side, side), (1, 2), (0, 1):
+            for count in _BUFFER_ELEMENTS:
+                values = {a.name: _expression(a, count, scalar, below) for a in kernel.arguments}
+                yield Stimulus(size, group, values)
 
 
 def _expression(argument: Argument, count: int, scalar: int, below: int) -> str:

@@ -1,16 +1,20 @@
-"""The `emu` device: the IR interpreter, with no hardware."""
+"""The `emu` device: the IR interpreter with its checks, and no hardware."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
+from functools import cached_property
+
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.interpreter import interpret
+from clweave.hls.interpreter import Check, Interpreter
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.ir.types import Space
-from clweave.hls.launch import Launch, Outcome, Unfinished, why_ended
+from clweave.hls.launch import Launch, Outcome
 from clweave.hls.limits import local_capacity, max_group_size
 from clweave.hls.manifest import Area, Manifest
 from clweave.hls.target import Target
-from clweave.sim.errors import DeviceError
+from clweave.sim.errors import DeviceError, SettingsError
 
 
 class EmulatedKernel:
@@ -38,10 +42,23 @@ class EmulatedKernel:
         if launch.wave is not None:
             raise DeviceError("emu has no hardware to record a waveform of; use sim or cocotb")
         try:
-            interpret(
-                self._kernel, launch.geometry, launch.values, launch.memory, timeout=launch.timeout
-            )
-        except TimeoutError:
-            message = f"kernel '{self._kernel.name}' {why_ended(launch)}"
-            raise Unfinished(message, self._kernel.location) from None
+            self._interpreter.run(launch, chosen_checks())
+        except MemoryError:
+            raise DeviceError("emu ran out of memory; CLWEAVE_UNCHECKED=races needs less") from None
         return Outcome()
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        return Interpreter(self._kernel)
+
+
+def chosen_checks(environment: Mapping[str, str] = os.environ) -> Check:
+    """All but those that `CLWEAVE_UNCHECKED` lists."""
+    checks = Check.ALL
+    for word in environment.get("CLWEAVE_UNCHECKED", "").replace(",", " ").split():
+        name = word.upper().replace("UNINITIALIZED", "UNINITIALISED")
+        if name not in Check.__members__:
+            names = ", ".join(str(check.name).lower() for check in Check)
+            raise SettingsError(f"CLWEAVE_UNCHECKED may list {names} or all, not {word!r}")
+        checks &= ~Check[name]
+    return checks

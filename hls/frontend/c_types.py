@@ -295,5 +295,23 @@ def shifted(type: CType, offset: int) -> tuple[Leaf, ...]:
     return tuple(Leaf(leaf.offset + offset, leaf.type) for leaf in type.leaves)
 
 
+def shape_of(type: CType) -> tuple[int, ...]:
+    """The length of each dimension of an array."""
+    return (type.length or 0, *shape_of(type.element)) if isinstance(type, Array) else ()
+
+
+def leaf_names(type: CType) -> list[str]:
+    """What follows a variable's name to select each leaf. A union's have no names of their own."""
+    if isinstance(type, Array):
+        inner = leaf_names(type.element)
+        return [f"[{i}]{rest}" for i in range(type.length or 0) for rest in inner]
+    if isinstance(type, Record) and not type.union:
+        members = ((f".{f.name}" if f.name else "", f.type) for f in type.fields)
+        return [name + rest for name, member in members for rest in leaf_names(member)]
+    if isinstance(type, Vector):
+        return [f".{'xyzw'[i]}" if type.length <= 4 else f".s{i:x}" for i in range(type.length)]
+    return [""] * len(type.leaves)
+
+
 def round_up(size: int, boundary: int) -> int:
     return -(-size // boundary) * boundary

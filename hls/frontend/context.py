@@ -8,6 +8,7 @@ address is taken and what each loop assigns. Then it is lowered, wherever a kern
 from __future__ import annotations
 
 import difflib
+import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from clweave.hls.frontend.paths import LoopSummary, Path, Paths
 from clweave.hls.frontend.symbols import Attribute, Broken, Function, Node, Scope, Symbol, Variable
 from clweave.hls.frontend.vendors import misplaced
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import Buffer, Kernel, LoopHints, Storage, Var
+from clweave.hls.ir.nodes import Buffer, Kernel, Storage, Var
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
 
@@ -60,9 +61,9 @@ class Frame:
 
 
 class Promise(NamedTuple):
-    """An `ivdep` about one buffer, for the loop that has just these hints."""
+    """An `ivdep` about one buffer, for the loop whose hints hold this very tuple of `names`."""
 
-    hints: LoopHints
+    names: tuple[str, ...]
     buffer: Buffer
     location: Location
 
@@ -79,6 +80,7 @@ class Context:
         self.frame: Frame | None = None
         self.location = NOWHERE
         self.inlined = 0
+        self.undefined = itertools.count()
         self.local_arrays: list[Storage] = []
         self.private_copies: dict[Variable, Storage] = {}
         self.promises: list[Promise] = []
@@ -101,6 +103,11 @@ class Context:
     @property
     def unrolls_loops(self) -> bool:
         return self.in_pipeline and not self.in_library
+
+    @property
+    def builtin_name(self) -> str:
+        """The name of the library's function that is being walked, if one is."""
+        return self.frame.function.name if self.frame and self.in_library else ""
 
     @property
     def default_space(self) -> Space:

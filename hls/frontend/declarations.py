@@ -15,10 +15,19 @@ from clweave.hls.frontend import (
     memory,
     places,
 )
-from clweave.hls.frontend.c_types import Array, CType, Operand, Qualifiers, Record
+from clweave.hls.frontend.c_types import (
+    Array,
+    CType,
+    Operand,
+    Qualifiers,
+    Record,
+    leaf_names,
+    shape_of,
+    zero,
+)
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.symbols import Node, Variable
-from clweave.hls.ir.nodes import ArrayHints, Const, Storage
+from clweave.hls.ir.nodes import ArrayHints, Const, Storage, Value
 from clweave.hls.ir.types import Space
 
 
@@ -163,7 +172,7 @@ def _declare_constant(cx: Context, variable: Variable) -> None:
 def _declare_private(cx: Context, variable: Variable) -> None:
     """A variable is in scope in its own initialiser."""
     cx.define(variable.name, variable)
-    _allocate(cx, variable)
+    _allocate(cx, variable, initialised=variable.node.init is not None)
     if variable.node.init is not None:
         contents = initializers.evaluate(cx, variable.type, variable.node.init)
         if not variable.type.complete:
@@ -186,13 +195,23 @@ def _initialise(cx: Context, variable: Variable, contents: initializers.Contents
         contents.store(cx, place)
 
 
-def _allocate(cx: Context, variable: Variable) -> None:
+def _allocate(cx: Context, variable: Variable, initialised: bool = True) -> None:
     addressed = isinstance(variable.type, Array) or variable.node in cx.unit.addressed
     if addressed or array_hints.needs_memory(cx, variable):
         variable.storage = _storage(cx, variable, Space.PRIVATE)
-    else:
+        cx.paths.stored.append(variable.storage)
+    elif initialised or cx.in_library or cx.checking:
         name = "" if cx.in_library else variable.name
-        cx.paths.declare(variable.node, name, [leaf.type for leaf in variable.type.leaves])
+        cx.paths.declare(variable.node, name, zero(variable.type).values)
+    else:
+        cx.paths.declare(variable.node, variable.name, _undefined(cx, variable))
+
+
+def _undefined(cx: Context, variable: Variable) -> tuple[Value, ...]:
+    return tuple(
+        cx.builder.source("undefined", leaf.type, next(cx.undefined), variable.name + part)
+        for leaf, part in zip(variable.type.leaves, leaf_names(variable.type), strict=True)
+    )
 
 
 def _storage(
@@ -200,6 +219,5 @@ def _storage(
 ) -> Storage:
     align = max(variable.type.align, variable.qualifiers.align or 1)
     hints = ArrayHints() if contents else array_hints.read(cx, variable)
-    return Storage(
-        variable.name, space, variable.type.size, align, contents, cx.builder.location, hints
-    )
+    size, shape = variable.type.size, shape_of(variable.type)
+    return Storage(variable.name, space, size, align, contents, cx.builder.location, hints, shape)

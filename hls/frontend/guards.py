@@ -26,7 +26,7 @@ class Guard:
     arms: Sequence[Guard] = ()
     parts: tuple[Guard, ...] = ()
     depth: int = 0
-    predicates: dict[Guard | None, Value] = field(default_factory=dict)
+    predicates: dict[tuple[Guard | None, bool], Value] = field(default_factory=dict)
 
 
 def split(guard: Guard, conditions: Sequence[Value]) -> list[Guard | None]:
@@ -61,15 +61,21 @@ def union(first: Guard, second: Guard) -> Guard:
     return Guard(dominator, parts=tuple(parts), depth=dominator.depth + 1)
 
 
-def predicate(builder: Builder, guard: Guard, given: Guard | None = None) -> Value:
-    """Whether a work-item is in `guard`, if it is known to be in its dominator `given`."""
-    chain = []
-    while guard is not given and guard.dominator and given not in guard.predicates:
+def predicate(
+    builder: Builder, guard: Guard, given: Guard | None = None, *, spare: bool = False
+) -> Value:
+    """Whether a work-item is in `guard`, if it is known to be in its dominator `given`.
+
+    A `spare` one shares no logic with the others, so that dropping it leaves no trace.
+    """
+    chain, key = [], (given, spare)
+    while guard is not given and guard.dominator and key not in guard.predicates:
         chain.append(guard)
         guard = guard.dominator
-    value = guard.predicates.get(given, TRUE)
+    value = guard.predicates.get(key, TRUE)
     for link in reversed(chain):
-        value = link.predicates[given] = builder.emit("and", value, _own_condition(builder, link))
+        own = _own_condition(builder, link, spare)
+        value = link.predicates[key] = builder.emit("and", value, own)
     return value
 
 
@@ -100,19 +106,18 @@ def tree(builder: Builder, opcode: str, conditions: Sequence[Value]) -> Value:
     return builder.emit(opcode, left, right)
 
 
-def _own_condition(builder: Builder, guard: Guard) -> Value:
+def _own_condition(builder: Builder, guard: Guard, spare: bool) -> Value:
     if guard.condition is not None:
         return guard.condition
-    if guard.dominator not in guard.predicates:
+    if (key := (guard.dominator, spare)) not in guard.predicates:
         if guard.parts:
-            value = tree(
-                builder, "or", [predicate(builder, p, guard.dominator) for p in guard.parts]
-            )
+            parts = [predicate(builder, p, guard.dominator, spare=spare) for p in guard.parts]
+            value = tree(builder, "or", parts)
         else:
             others = [arm.condition for arm in guard.arms if arm.condition is not None]
             value = negate(builder, tree(builder, "or", others))
-        guard.predicates[guard.dominator] = value
-    return guard.predicates[guard.dominator]
+        guard.predicates[key] = value
+    return guard.predicates[key]
 
 
 def _parts(guard: Guard) -> tuple[Guard, ...]:

@@ -250,7 +250,7 @@ def _clear(cx: Context, place: InMemory, element: CType, count: int) -> None:
         return
     paths, builder, loop = cx.paths, cx.builder, object()
     align = memory.alignment_at(place.align, element.size)
-    paths.declare(loop, "", [I32])
+    paths.declare(loop, "", (Const(I32, 0),))
     cx.unit.loops[loop] = LoopSummary(assigned={(loop, 0)})
     with paths.loop(loop):
         index = Operand(UINT, paths.read(loop))

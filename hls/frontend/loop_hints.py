@@ -32,7 +32,7 @@ def read(cx: Context, attributes: Sequence[Attribute]) -> LoopHints:
             if attribute.name == "xcl_pipeline_loop" and all(a.name != UNROLL for a in attributes):
                 unroll = None
     hints = LoopHints(unroll, ii, tuple(dict.fromkeys(b.name if b else "*" for _, b in promised)))
-    cx.promises += (Promise(hints, buffer, a.coord) for a, buffer in promised if buffer)
+    cx.promises += (Promise(hints.ivdep, buffer, a.coord) for a, buffer in promised if buffer)
     for attribute in attributes if unroll == 0 else ():
         if attribute.name != UNROLL:
             cx.remark(
@@ -45,7 +45,7 @@ def withdraw_ambiguous_promises(cx: Context, kernel: Kernel) -> None:
     """The IR names buffers, and a promise about one must not reach another of the same name."""
     reached = find_buffers(kernel) if cx.promises else {}
     for loop in (op for op in walk(kernel.body) if isinstance(op, Loop)):
-        promises = [promise for promise in cx.promises if promise.hints is loop.attr]
+        promises = [promise for promise in cx.promises if promise.names is loop.attr.ivdep]
         meant = {promise.buffer for promise in promises}
         others = {b.name for op in walk(loop.body) for b in reached.get(op, ()) if b not in meant}
         for _, buffer, place in (p for p in promises if p.buffer.name in others):
@@ -113,7 +113,7 @@ def _buffers_behind(cx: Context, pointer: Value) -> list[Buffer] | None:
     found: list[Buffer] = []
     pending = [pointer]
     for value in pending:
-        if isinstance(value, Const):
+        if isinstance(value, Const) or producer(value, "undefined"):
             continue
         op = producer(value, "address", "argument", "offset", "bitcast", "select")
         if op is None or not isinstance(value.type, Pointer):

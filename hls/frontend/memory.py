@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from clweave.hls.frontend import packing
 from clweave.hls.frontend.c_types import Leaf, Operand, Scalar
@@ -72,14 +73,23 @@ def read(cx: Context, pointer: Value, leaves: Sequence[Leaf], access: Access) ->
 
 
 def write(
-    cx: Context, pointer: Value, leaves: Sequence[Leaf], values: Sequence[Value], access: Access
+    cx: Context,
+    pointer: Value,
+    leaves: Sequence[Leaf],
+    values: Sequence[Value],
+    access: Access,
+    is_union: bool = False,
 ) -> None:
     """Store the leaves at `pointer`, and zeros in the padding between them."""
-    if cx.reachable:
-        cells = packing.with_padding(leaves)
-        for address, part, attr in _accesses(cx, pointer, cells, access):
-            elements = packing.extract(cx.builder, leaves, values, part)
-            cx.builder.store(cx.paths.predicate, address, elements, attr)
+    if not cx.reachable:
+        return
+    cells, members = packing.with_padding(leaves), {leaf.offset for leaf in leaves}
+    for address, part, attr in _accesses(cx, pointer, cells, access):
+        elements = packing.extract(cx.builder, leaves, values, part)
+        # The part of the object that has a value may be in another store, or smaller than a leaf.
+        loose = is_union or len(part) < len(cells)
+        padding = tuple(i for i, cell in enumerate(part) if loose or cell.offset not in members)
+        cx.builder.store(cx.paths.predicate, address, elements, replace(attr, padding=padding))
 
 
 def _accesses(
@@ -91,9 +101,10 @@ def _accesses(
         if not parts or cell.end - parts[-1][0].offset > MAX_ACCESS_BYTES:
             parts.append([])
         parts[-1].append(cell)
+    asynchronous = cx.builtin_name.startswith("async_work_group_")
     for part in parts:
         start = part[0].offset
-        attr = Access(alignment_at(access.align, start), access.volatile)
+        attr = Access(alignment_at(access.align, start), access.volatile, asynchronous=asynchronous)
         yield move(cx, in_own_space(pointer), start), part, attr
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NoReturn
 
 from clweave.hls.frontend import conversions, guards, memory
@@ -20,7 +21,7 @@ from clweave.hls.frontend.c_types import (
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.conversions import convert_elements, from_conditions, nonzero
 from clweave.hls.ir.builder import Builder, constant
-from clweave.hls.ir.nodes import Const, Value
+from clweave.hls.ir.nodes import FALSE, Const, Trap, Value
 from clweave.hls.ir.types import I64
 
 # The opcodes for signed integers, unsigned integers and floats.
@@ -73,7 +74,10 @@ def binary(cx: Context, operator: str, left: Operand, right: Operand) -> Operand
     if operator in ("<<", ">>"):
         return _shift(cx, operator, left, right)
     type = balanced_type(cx, operator, left, right)
-    pairs = zip(*(convert_elements(cx, x, type).values for x in (left, right)), strict=True)
+    lefts, rights = (convert_elements(cx, x, type).values for x in (left, right))
+    if operator in ("/", "%") and not type.floating:
+        _trap_zero(cx, operator, rights)
+    pairs = zip(lefts, rights, strict=True)
     values = [_apply(cx.builder, operator, type.element, a, b) for a, b in pairs]
     if operator in _COMPARISONS:
         return from_conditions(cx, values, type)
@@ -131,6 +135,17 @@ def stride(cx: Context, pointer: PointerTo) -> int:
     if not pointer.target.complete and not isinstance(pointer.target, Void):
         cx.fail(f"the size of '{pointer.target}' is not known")
     return pointer.target.size
+
+
+def _trap_zero(cx: Context, operator: str, divisors: Sequence[Value]) -> None:
+    if cx.in_library or cx.paths.current is None:
+        return
+    tests = [cx.builder.emit("eq", each, Const(each.type, 0)) for each in dict.fromkeys(divisors)]
+    if (any_zero := guards.tree(cx.builder, "or", tests)) != FALSE:
+        what = "divides" if operator == "/" else "takes the remainder of a division"
+        executed = guards.predicate(cx.builder, cx.paths.current.guard, spare=True)
+        fails = cx.builder.emit("and", executed, any_zero)
+        cx.builder.effect("trap", (fails,), (), Trap(f"{what} by zero"))
 
 
 def _apply(builder: Builder, operator: str, type: Scalar, left: Value, right: Value) -> Value:

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clweave.hls.frontend import guards
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import FALSE, NO_HINTS, TRUE, Const, LoopHints, Op, Value, Var
-from clweave.hls.ir.types import BOOL, Type
+from clweave.hls.ir.nodes import FALSE, NO_HINTS, TRUE, LoopHints, Op, Storage, Value, Var
+from clweave.hls.ir.types import BOOL
 
 Values = tuple[Value, ...]
 
@@ -41,13 +41,14 @@ class LoopSummary:
 
 
 class Paths:
-    """`current` is None where no work-item can be."""
+    """`current` is None where no work-item can be. `stored` are the private variables in memory."""
 
     def __init__(
         self, builder: Builder, summaries: dict[Hashable, LoopSummary], current: Path | None
     ) -> None:
         self.builder = builder
         self.current = current
+        self.stored: list[Storage] = []
         self._summaries = summaries
         self._summary = LoopSummary()
         self._parked: dict[Hashable, list[Path]] = {}
@@ -57,10 +58,9 @@ class Paths:
     def predicate(self) -> Value:
         return guards.predicate(self.builder, self.current.guard) if self.current else FALSE
 
-    def declare(self, variable: Hashable, name: str, types: Sequence[Type]) -> None:
-        zeros = tuple(Const(type, 0) for type in types)
-        self._declared[variable] = name, zeros
-        self.assign(variable, dict(enumerate(zeros)))
+    def declare(self, variable: Hashable, name: str, blanks: Values) -> None:
+        self._declared[variable] = name, blanks
+        self.assign(variable, dict(enumerate(blanks)))
 
     def forget(self, variable: Hashable) -> None:
         self._declared.pop(variable, None)
@@ -136,7 +136,7 @@ class Paths:
                 yield
             return
 
-        location = self.builder.location
+        location, older = self.builder.location, len(self.stored)
         predicate = guards.predicate(self.builder, entry.guard)
         outside, self._parked = self._parked, {}
         self.builder.begin_loop()
@@ -157,6 +157,7 @@ class Paths:
         again = self.predicate
         leaving, self._parked = self._parked, outside
         targets, slots, exits = self._leave(leaving, summary)
+        hints = replace(hints, declared=tuple(self.stored[older:]))
         results = self.builder.end_loop(predicate, recurrences, again, exits, hints)
         self._resume(entry, targets, slots, results)
 
@@ -247,8 +248,8 @@ class Paths:
     def _assigned_in(self, summary: LoopSummary) -> list[tuple[Hashable, int]]:
         return [
             (variable, index)
-            for variable, (_, zeros) in self._declared.items()
-            for index in range(len(zeros))
+            for variable, (_, blanks) in self._declared.items()
+            for index in range(len(blanks))
             if (variable, index) in summary.assigned
         ]
 

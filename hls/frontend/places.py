@@ -14,6 +14,7 @@ from clweave.hls.frontend.c_types import (
     Operand,
     PointerTo,
     Qualifiers,
+    Record,
     Void,
     shifted,
     vector,
@@ -90,6 +91,7 @@ def of_storage(cx: Context, storage: Storage, type: CType, qualifiers: Qualifier
 
 def temporary(cx: Context, type: CType) -> InMemory:
     storage = Storage("temporary", Space.PRIVATE, type.size, type.align, None, cx.builder.location)
+    cx.paths.stored.append(storage)
     return of_storage(cx, storage, type, Qualifiers())
 
 
@@ -198,7 +200,8 @@ def _write(
     cx: Context, place: InRegisters | InMemory, leaves: tuple[Leaf, ...], values: tuple[Value, ...]
 ) -> None:
     if isinstance(place, InMemory):
-        memory.write(cx, place.pointer, leaves, values, place.access)
+        is_union = isinstance(place.type, Record) and place.type.union
+        memory.write(cx, place.pointer, leaves, values, place.access, is_union)
         return
     variable, written = place.variable, _from(place.offset, leaves)
     changed = packing.insert(cx.builder, variable.type.leaves, _held(cx, variable), written, values)

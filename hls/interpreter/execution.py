@@ -1,296 +1,211 @@
-"""Executes whole work-groups in lock step, one NumPy call for each operation.
-
-In lock step a barrier has nothing to wait for, so it is only checked. A value that is the same
-in every lane is an array of one element.
-"""
+"""Moves a strand through loops and barriers, until it ends or has to let others go first."""
 
 from __future__ import annotations
 
-import math
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clweave.hls.analysis.polling import polls
-from clweave.hls.interpreter.memory import BadAccess, Lanes, Memory, Region
-from clweave.hls.ir.floats import Bits
-from clweave.hls.ir.layout import on_chip_bases
-from clweave.hls.ir.nodes import (
-    Const,
-    Kernel,
-    Loop,
-    Op,
-    Storage,
-    Value,
-    access_size,
-    holds_barrier,
-    payload,
-    walk,
+from clweave.hls.interpreter import scalar, uninitialised
+from clweave.hls.interpreter.program import LoopStep, Step
+from clweave.hls.interpreter.state import Batch
+from clweave.hls.interpreter.steps import enabled, perform
+from clweave.hls.interpreter.strands import (
+    Frame,
+    Lanes,
+    Level,
+    Mask,
+    Strand,
+    open_loops,
+    pick,
+    split,
 )
-from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, SLOTS, Signature, evaluate
-from clweave.hls.ir.types import ORDER, Int, Space, mask
-from clweave.hls.launch import BARRIER_DIVERGENCE, Geometry, KernelFault
-from clweave.hls.network.ram import MAX_ACCESS
+from clweave.hls.ir.types import BOOL
+from clweave.hls.launch import BARRIER_DIVERGENCE, KernelFault
 
-_BATCH_LANES = 16384
-# A compare-and-swap loop takes time quadratic in the lanes that contend.
-_BATCH_LANES_WITH_ATOMICS = 256
-_BATCH_BYTES = 64 << 20
+# The iterations for which the other lanes wait for a loop that none leaves, if it listens to them.
+_PATIENCE, _PATIENCE_WHEN_SPINNING = 64, 2
+# Lanes that try for several locks in lock step may for ever get in each other's way.
+_MOST_COLLISIONS = 16
 
 
-def interpret(
-    kernel: Kernel,
-    geometry: Geometry,
-    values: Sequence[bytes],
-    memory: Mapping[int, NDArray[np.uint8]],
-    *,
-    timeout: float | None = None,
-) -> None:
-    """Run one launch, changing `memory`, which maps each buffer's address to its bytes.
+class Reason(Enum):
+    """Why a strand has stopped. An `IDLE` one repeats itself until memory changes."""
 
-    `values` holds each argument's little-endian bytes: a global pointer's are its address, and
-    a local pointer's its size. Raises `KernelFault`, or `TimeoutError` after `timeout` seconds.
-    """
-    ops = list(walk(kernel.body))
-    atomics = any(op.opcode == "atomic" for op in ops)
-    bytes_per_lane = 8 * len(ops) + sum(op.attr.size for op in ops if op.opcode == "address")
-    lanes = _BATCH_LANES_WITH_ATOMICS if atomics else _BATCH_LANES
-    step = max(min(lanes, _BATCH_BYTES // (bytes_per_lane + 1)) // geometry.group_size, 1)
-    # In lock step, the holder of a lock would wait for those who wait for it.
-    waits = bool(polls(kernel))
-    singly = waits and not any(map(holds_barrier, kernel.body))
-    step = 1 if waits else step
-    deadline = math.inf if timeout is None else time.monotonic() + timeout
-    total = math.prod(geometry.num_groups)
-    with np.errstate(all="ignore"):
-        for first in range(0, total, step):
-            groups = range(first, min(first + step, total))
-            _Batch(kernel, geometry, values, memory, groups, deadline).run(singly)
+    READY = auto()
+    IDLE = auto()
+    AT_BARRIER = auto()
 
 
-class _Frame(dict[Value, Bits]):
-    """The values of some lanes of a batch."""
-
-    def __init__(self, lanes: Lanes) -> None:
-        super().__init__()
-        self.lanes = lanes
-
-    def __missing__(self, value: Value) -> Bits:
-        assert isinstance(value, Const), f"{value} is not defined"
-        return self.setdefault(value, np.array([value.bits], np.uint64))
-
-    def where(self, predicate: Value, active: NDArray[np.bool_]) -> Lanes:
-        """The positions of the active lanes in which `predicate` holds."""
-        return np.flatnonzero(active & (self[predicate] != 0))
-
-    def pick(self, value: Value, positions: Lanes) -> Bits:
-        bits = self[value]
-        return bits.repeat(positions.size) if bits.size == 1 else bits[positions]
-
-    def subset(self, positions: Lanes, values: Sequence[Value]) -> _Frame:
-        frame = _Frame(self.lanes[positions])
-        frame.update((v, self[v] if self[v].size == 1 else self[v][positions]) for v in values)
-        return frame
+class Pause(NamedTuple):
+    batch: Batch
+    strand: Strand
+    reason: Reason
 
 
-class _Batch:
-    def __init__(
-        self,
-        kernel: Kernel,
-        geometry: Geometry,
-        values: Sequence[bytes],
-        memory: Mapping[int, NDArray[np.uint8]],
-        groups: range,
-        deadline: float,
-    ) -> None:
-        self._kernel, self._geometry, self._deadline = kernel, geometry, deadline
-        self._numbers = [int.from_bytes(value, "little") for value in values]
-        self._bases = on_chip_bases(kernel)
-        self._lanes = np.arange(len(groups) * geometry.group_size)
-        self._signatures: dict[Op, Signature] = {}
-        group, item = np.divmod(self._lanes, geometry.group_size)
-        group_id = np.unravel_index(group + groups.start, geometry.num_groups, order="F")
-        local_id = np.unravel_index(item, geometry.local_size, order="F")
-        global_id = tuple(
-            group_id[d] * geometry.local_size[d] + local_id[d] + geometry.global_offset[d]
-            for d in range(3)
-        )
-        self._ids = {"global_id": global_id, "local_id": local_id, "group_id": group_id}
-        self._live, self._tokens = self._pack()
-        self._memory = Memory([*self._global_regions(memory), *self._on_chip_regions()])
+def start(batch: Batch) -> Strand:
+    program = batch.run.program
+    bits = np.array(list(program.constants.values()), np.uint64)[:, None]
+    frame = Frame(batch.lanes, dict(zip(program.constants, bits, strict=True)))
+    return [Level(program.body, frame, batch.tokens, batch.lanes)]
 
-    def run(self, singly: bool) -> None:
-        """With `singly`, each token ends before the next starts."""
-        turns = (self._lanes == lane for lane in np.flatnonzero(self._tokens))
-        for active in turns if singly else [self._tokens]:
-            self._run(self._kernel.body, _Frame(self._lanes), active)
 
-    def _pack(self) -> tuple[Bits, NDArray[np.bool_]]:
-        """The live lanes of each work-item's token, and the work-items that stand for a token."""
-        geometry, (count, by_group) = self._geometry, astuple(self._kernel.packing)
-        ids = self._ids["local_id" if by_group else "global_id"][0]
-        start = 0 if by_group else geometry.global_offset[0]
-        stop = start + (geometry.local_size if by_group else geometry.global_size)[0]
-        first = ids - ids % count
-        live = sum(((start <= first + k) & (first + k < stop)) << k for k in range(count))
-        return np.asarray(live, np.uint64), ids == np.maximum(first, start)
-
-    def _global_regions(self, memory: Mapping[int, NDArray[np.uint8]]) -> list[Region]:
-        names = {
-            number: argument.name
-            for argument, number in zip(self._kernel.arguments, self._numbers, strict=True)
-            if argument.space in (Space.GLOBAL, Space.CONSTANT)
-        }
-        return [
-            Region(names.get(base, f"{base:#x}"), base, data.size, data)
-            for base, data in memory.items()
-        ]
-
-    def _on_chip_regions(self) -> list[Region]:
-        regions = []
-        for buffer, base in self._bases.items():
-            if isinstance(buffer, Storage):
-                size, contents = buffer.size, buffer.contents or b""
-            else:
-                size, contents = self._numbers[self._kernel.arguments.index(buffer)], b""
-            # The lanes of a token read whole words, even where only some of them are live.
-            size += -size % MAX_ACCESS if self._kernel.packing.lanes > 1 else 0
-            sharers = {Space.PRIVATE: 1, Space.LOCAL: self._geometry.group_size}.get(
-                buffer.space or Space.CONSTANT, 0
-            )
-            data = np.zeros((self._lanes.size // sharers if sharers else 1, size), np.uint8)
-            data[:, : len(contents)] = np.frombuffer(contents, np.uint8)
-            regions.append(Region(buffer.name, base, size, data.reshape(-1), sharers))
-        return regions
-
-    def _run(self, body: Sequence[Op], frame: _Frame, active: NDArray[np.bool_]) -> None:
-        if time.monotonic() > self._deadline:
-            raise TimeoutError(f"kernel '{self._kernel.name}' did not finish in time")
-        for op in body:
-            if op.opcode in PURE:
-                if op not in self._signatures:
-                    self._signatures[op] = Signature.of(op)
-                frame[op.result] = evaluate(self._signatures[op], *(frame[a] for a in op.args))
-            elif not op.args:
-                frame[op.result] = self._source(op)
-            else:
-                frame.update((result, _ZERO) for result in op.results)
-                if not (positions := frame.where(op.args[0], active)).size:
-                    continue
-                if isinstance(op, Loop):
-                    self._loop(op, frame, positions)
-                elif op.opcode in ACCESSES:
-                    self._access(op, frame, positions)
-                elif op.opcode != "fence":
-                    self._meet(op, frame, positions)
-
-    def _source(self, op: Op) -> Bits:
-        if op.opcode in ITEM_IDS:
-            return self._ids[op.opcode][op.attr].astype(np.uint64)
-        if op.opcode == "live_lanes":
-            return self._live
-        if op.opcode == "address":
-            number = self._bases[op.attr]
-        elif op.opcode == "argument":
-            index, offset = op.attr
-            number = self._bases.get(self._kernel.arguments[index], self._numbers[index])
-            number >>= 8 * offset
-        elif op.opcode == "local_bytes":
-            number = self._numbers[op.attr]
-        elif op.opcode in SLOTS:
-            # Every group and work-item has its own memory here, so all may use the first copy.
-            number = 0
-        elif op.opcode == "work_dim":
-            number = self._geometry.work_dim
+def advance(batch: Batch, strand: Strand) -> list[Pause]:
+    """Returns the strands that are left of it, those first that should run first."""
+    while True:
+        level = strand[-1]
+        body, frame, pauses = level.body, level.frame, None
+        for index in range(level.done, len(body)):
+            step = body[index]
+            if step.signature or step.op.opcode not in ("loop", "barrier", "vote"):
+                perform(batch, step, frame, level.active)
+                continue
+            level.done = index + 1
+            pauses = _divert(batch, strand, step)
+            break
         else:
-            number = getattr(self._geometry, op.opcode)[op.attr]
-        return np.array([number & mask(op.result.type.width)], np.uint64)
-
-    def _loop(self, loop: Loop, outer: _Frame, positions: Lanes) -> None:
-        live = [*loop.captures, *loop.carried]
-        outer.update(zip(loop.carried, [outer[v] for v in loop.inits], strict=True))
-        outer.update((result, np.zeros(outer.lanes.size, np.uint64)) for result in loop.results)
-        frame, active = outer.subset(positions, live), np.ones(positions.size, bool)
-        while True:
-            self._run(loop.body, frame, active)
-            again = frame[loop.again] != 0
-            if not again.all():
-                leaving = np.flatnonzero(active & ~again)
-                for result, value in zip(loop.results, loop.exits, strict=True):
-                    outer[result][positions[leaving]] = frame.pick(value, leaving)
-                active = active & again
-            frame.update(zip(loop.carried, [frame[v] for v in loop.nexts], strict=True))
-            remaining = np.count_nonzero(active)
-            if remaining == 0:
-                return
-            if 2 * remaining <= active.size:
-                staying = np.flatnonzero(active)
-                frame, positions = frame.subset(staying, live), positions[staying]
-                active = active[staying]
-
-    def _access(self, op: Op, frame: _Frame, positions: Lanes) -> None:
-        if op.attr.parts == 1:
-            self._transfer(op, frame, positions, payload(op), op.args[2:], 0)
-            return
-        elements = payload(op)
-        count, size = len(elements) // op.attr.parts, access_size(op) // op.attr.parts
-        for part in range(op.attr.parts):
-            enabled = positions[frame.pick(op.args[2], positions) >> np.uint64(part) & 1 != 0]
-            own = elements[part * count : (part + 1) * count]
-            if enabled.size:
-                self._transfer(op, frame, enabled, own, own, part * size)
-
-    def _transfer(
-        self,
-        op: Op,
-        frame: _Frame,
-        positions: Lanes,
-        elements: Sequence[Value],
-        given: Sequence[Value],
-        offset: int,
-    ) -> None:
-        """Access `elements`, `offset` bytes after the address. `given` are the data operands."""
-        lanes, addresses = frame.lanes[positions], frame.pick(op.args[1], positions)
-        if isinstance(type := op.args[1].type, Int):
-            addresses = addresses + np.uint64(offset) & np.uint64(mask(type.width))
-            addresses += np.uint64(self._bases.get(op.attr.buffers[0], 0))
-        sizes = [value.type.width // 8 for value in elements]
-        data = [frame.pick(value, positions) for value in given if value.type != ORDER]
-        align = math.gcd(op.attr.align, offset)
-        results: Sequence[Bits] = ()
-        try:
-            if op.opcode == "load":
-                results = self._memory.load(lanes, addresses, sizes, align)
-            elif op.opcode == "store":
-                self._memory.store(lanes, addresses, sizes, align, data)
-            else:
-                results = [self._memory.atomic(lanes, addresses, sizes[0], op.attr.atomic, data)]
-        except BadAccess as bad:
-            verb = "reads" if op.opcode == "load" else "writes"
-            raise self._fault(op, bad.lane, f"{verb} {bad.reason}") from None
-        for result, bits in zip(elements, results, strict=False):
-            frame[result] = np.zeros(frame.lanes.size, np.uint64)
-            frame[result][positions] = bits
-
-    def _meet(self, op: Op, frame: _Frame, positions: Lanes) -> None:
-        size = self._geometry.group_size
-        groups = frame.lanes // size
-        mixed = op.opcode == "barrier" and any(
-            frame.pick(flag, positions).any() for flag in op.args[1:] if flag.type != ORDER
-        )
-        if mixed or (np.bincount(groups[positions]) % self._tokens[:size].sum()).any():
-            raise KernelFault(BARRIER_DIVERGENCE, op.location)
-        if op.opcode == "vote":
-            ayes = groups[positions][frame.pick(op.args[1], positions) != 0]
-            frame[op.result] = np.isin(groups, ayes).astype(np.uint64)
-
-    def _fault(self, op: Op, lane: int, what: str) -> KernelFault:
-        ids = self._ids["global_id"][: self._geometry.work_dim]
-        item = ", ".join(str(axis[lane]) for axis in ids)
-        return KernelFault(f"work-item ({item}) {what}", op.location)
+            if level.loop is None:
+                return []
+            pauses = _end_iteration(batch, strand, level.loop)
+        if pauses:
+            return [pause for pause in pauses if pause.strand]
 
 
-_ZERO = np.zeros(1, np.uint64)
+def _divert(batch: Batch, strand: Strand, step: Step) -> list[Pause] | None:
+    level = strand[-1]
+    if step.op.opcode == "loop" and not isinstance(step, LoopStep):
+        perform(batch, step, level.frame, level.active)
+    elif (positions := enabled(batch, step, level.frame, level.active)).size:
+        if not isinstance(step, LoopStep):
+            return _meet(batch, strand, step, positions)
+        outer = level.frame
+        outer.assign(step.carried, step.args[1:])
+        outer.values.update((slot, outer.blank()) for slot in step.results)
+        frame, active = outer.subset(positions, step.live), np.ones(positions.size, bool)
+        outer.clean(step.carried)
+        strand.append(Level(step.body, frame, active, positions, step))
+        _begin_iteration(batch, strand[-1], step)
+    return None
+
+
+def _begin_iteration(batch: Batch, level: Level, loop: LoopStep) -> None:
+    level.done, level.changes = 0, batch.run.memory.changes
+    if loop.declared:
+        uninitialised.forget(batch, loop.declared, level.lanes)
+    if promise := batch.run.promises.get(loop):
+        promise.begin_iteration((batch.first + level.lanes).tolist())
+
+
+def _end_iteration(batch: Batch, strand: Strand, loop: LoopStep) -> list[Pause] | None:
+    level, run = strand[-1], batch.run
+    frame = level.frame
+    if loop.again in frame.taints:
+        uninitialised.require_condition(batch, loop, frame, loop.again, level.active.nonzero()[0])
+    again = frame.values[loop.again] != 0
+    level.iteration, level.stalled = level.iteration + 1, level.stalled + 1
+    if not again.all() and (leaving := np.flatnonzero(level.active & ~again)).size:
+        _leave(batch, strand, loop, frame, leaving, level.positions[leaving])
+        level.active, level.stalled = level.active & again, 0
+    remaining = int(np.count_nonzero(level.active))
+    if not remaining:
+        strand.pop()
+        return None
+    if run.must_end():
+        raise run.unfinished(batch.first + int(level.lanes[0]), open_loops(strand))
+    is_idle = _is_idle(batch, level, loop)
+    frame.assign(loop.carried, loop.nexts)
+    if 2 * remaining <= level.active.size:
+        staying = np.flatnonzero(level.active)
+        level.frame, level.positions = frame.subset(staying, loop.live), level.positions[staying]
+        level.active = level.active[staying]
+    if not is_idle and scalar.is_worthwhile(batch, level, loop, remaining):
+        for position in np.flatnonzero(level.active):
+            exits = scalar.finish(batch, strand, loop, position)
+            _leave(batch, strand, loop, exits, np.zeros(1, np.intp), level.positions[[position]])
+        strand.pop()
+        return None
+    _begin_iteration(batch, level, loop)
+    return _give_way(batch, strand, loop, is_idle)
+
+
+def _leave(
+    batch: Batch, strand: Strand, loop: LoopStep, frame: Frame, leaving: Lanes, places: Lanes
+) -> None:
+    """Give the results of the lanes at `leaving` in `frame` to their `places` outside the loop."""
+    outer = strand[-2].frame
+    for result, slot in zip(loop.results, loop.exits, strict=True):
+        outer.values[result][places] = pick(frame.values[slot], leaving)
+        if taint := frame.taints.get(slot):
+            outer.put_taint(result, places, *(pick(bits, leaving) for bits in taint))
+    if promise := batch.run.promises.get(loop):
+        promise.leave((batch.first + frame.lanes[leaving]).tolist())
+
+
+def _is_idle(batch: Batch, level: Level, loop: LoopStep) -> bool:
+    """Whether the next iteration would be as the last. A plain loop is asked ever more seldom."""
+    is_due = loop.op in batch.run.program.waiting.listening or level.stalled.bit_count() == 1
+    if not (level.stalled and is_due and level.changes == batch.run.memory.changes):
+        return False
+    values = level.frame.values
+    pairs = zip(loop.carried, loop.nexts, strict=True)
+    if any((level.active & (values[old] != values[new])).any() for old, new in pairs):
+        return False
+    # The rest of a group, in another strand, may need these lanes to pass a barrier.
+    counts = np.bincount(level.lanes // batch.run.items.group_size)
+    return not (loop.holds_barrier and (counts % batch.group_tokens).any())
+
+
+def _give_way(batch: Batch, strand: Strand, loop: LoopStep, is_idle: bool) -> list[Pause] | None:
+    """In lock step, the holder of a lock would wait for those who wait for it."""
+    level, waiting = strand[-1], batch.run.program.waiting
+    spins = loop.op in waiting.spinning
+    patience = _PATIENCE_WHEN_SPINNING if spins else _PATIENCE
+    if not is_idle and (
+        loop.op not in waiting.listening or level.stalled % patience < patience - 1
+    ):
+        return None
+    chosen = level.active
+    if spins and not is_idle and not loop.holds_barrier and level.stalled >= _MOST_COLLISIONS:
+        chosen, level.stalled = np.arange(chosen.size) == chosen.argmax(), 0
+    taken = split(strand, chosen)
+    reason = Reason.IDLE if is_idle else Reason.READY
+    return [Pause(batch, strand, Reason.READY), Pause(batch, taken, reason)]
+
+
+def _meet(batch: Batch, strand: Strand, step: Step, positions: Lanes) -> list[Pause] | None:
+    """A group that is all here has nothing to wait for. A part of one waits as a strand."""
+    level, size = strand[-1], batch.run.items.group_size
+    frame, count = level.frame, batch.lanes.size // size
+    groups = frame.lanes // size
+    here = np.bincount(groups[positions], minlength=count)
+    whole = here == batch.group_tokens
+    if step.op.opcode == "vote":
+        ayes = groups[positions][pick(frame.values[step.args[1]], positions) != 0]
+        frame.values[step.results[0]] = np.isin(groups, ayes).astype(np.uint64)
+    elif _has_mixed_lanes(step) and pick(frame.values[step.args[1]], positions).any():
+        raise KernelFault(BARRIER_DIVERGENCE, step.op.location)
+    if batch.run.races:
+        batch.run.races.barrier(step.op, batch.first // size + np.flatnonzero(whole))
+    partial = np.flatnonzero((here != 0) & ~whole)
+    if not partial.size:
+        return None
+    arrived, own = frame.lanes[positions], strand[0].lanes
+    absent = np.setdiff1d(own[np.isin(own // size, partial)], arrived)
+    if absent.size:
+        present = arrived[arrived // size == absent[0] // size][0]
+        raise divergence(batch, step, int(present), int(absent[0]))
+    masks: list[Mask] = [level.active & (groups == group) for group in partial]
+    parked = [Pause(batch, split(strand, mask), Reason.AT_BARRIER) for mask in masks]
+    return [Pause(batch, strand, Reason.READY), *parked]
+
+
+def _has_mixed_lanes(step: Step) -> bool:
+    """Whether a barrier is told of tokens that hold work-items which are not there."""
+    return len(step.args) > 1 and step.op.args[1].type == BOOL
+
+
+def divergence(batch: Batch, step: Step, present: int, absent: int) -> KernelFault:
+    items, item = batch.run.items, batch.first + present
+    who = f"{items.name(item)} did, but {items.name(batch.first + absent)} did not"
+    return items.fault(item, f"{BARRIER_DIVERGENCE}: {who}", step.op.location)

@@ -1,126 +1,123 @@
-"""The interpreter's memory: finds the buffer behind each address and checks its bounds."""
+"""Where each buffer lies during a launch, and the bytes behind it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clweave.hls.ir.floats import Bits
-from clweave.hls.ir.nodes import AtomicKind
-from clweave.hls.ir.types import mask, to_signed
+from clweave.hls.elements import Elements
+from clweave.hls.interpreter.program import Program
+from clweave.hls.ir.nodes import Argument, Buffer, Storage
+from clweave.hls.ir.types import Space
+from clweave.hls.launch import Launch
+from clweave.hls.network.ram import MAX_ACCESS
 
-Lanes = NDArray[np.intp]
-
-
-class BadAccess(Exception):
-    def __init__(self, lane: int, reason: str) -> None:
-        self.lane, self.reason = lane, reason
+Bytes = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
-class Region:
-    """`size` bytes at `base`. Each run of `sharers` lanes has its own copy; 0 means one copy."""
+class Span:
+    """A buffer has `size` bytes at the address `base`, which is `start` bytes into its region.
 
-    name: str
+    Each run of `sharers` lanes has its own copy; 0 means that there is one for all.
+    """
+
+    buffer: Buffer
     base: int
     size: int
-    data: NDArray[np.uint8]
+    start: int = 0
     sharers: int = 0
 
-    def elements(self, size: int) -> NDArray[Any]:
-        """A view with an element of `size` bytes starting at every byte."""
-        return np.ndarray((self.data.size - size + 1,), f"<u{size}", self.data, strides=(1,))
+    @property
+    def block(self) -> int:
+        """The address of its region, which arguments that may overlap have in common."""
+        return self.base - self.start
+
+    @property
+    def elements(self) -> Elements:
+        if isinstance(self.buffer, Argument):
+            return Elements(self.buffer.name, self.size, element_size=self.buffer.size)
+        return Elements(self.buffer.name, self.buffer.size, self.buffer.shape)
+
+    def position(self, index: int) -> int:
+        """The offset in the buffer of a byte of its region."""
+        return index % self.size if self.sharers else index - self.start
+
+
+class Region:
+    """Bytes, and what the checks keep about them.
+
+    `unset` has a bit for each bit that is uninitialised. `origins` has, for such a byte that was
+    copied here, where it came from. `history` belongs to the check for races.
+    """
+
+    def __init__(self, data: Bytes, *, starts_unset: bool = False) -> None:
+        self.data = data
+        self.unset = np.full_like(data, 0xFF) if starts_unset else None
+        self.origins: NDArray[np.uint64] | None = None
+        self.history: Any = None
+
+    def copies(self, size: int) -> list[NDArray[Any]]:
+        """All that is kept for each byte but its history, with a row for each copy."""
+        arrays = (self.data, self.unset, self.origins)
+        return [array.reshape(-1, size) for array in arrays if array is not None]
+
+
+def words(data: Bytes, size: int) -> NDArray[Any]:
+    """A view with a number of `size` bytes starting at every byte."""
+    return np.ndarray((data.size - size + 1,), _WORDS[size], data, strides=(1,))
+
+
+_WORDS = {size: np.dtype(f"<u{size}") for size in (1, 2, 4, 8)}
 
 
 class Memory:
-    def __init__(self, regions: Sequence[Region]) -> None:
-        self._regions = sorted(regions, key=lambda region: region.base)
-        self._bases = np.array([region.base for region in self._regions], np.uint64)
+    """`spans` are those of the program's buffers. `changes` grows whenever a byte changes."""
 
-    def load(self, lanes: Lanes, addresses: Bits, sizes: Sequence[int], align: int) -> list[Bits]:
-        results = [np.zeros(lanes.size, np.uint64) for _ in sizes]
-        for region, chosen, offsets in self._locate(lanes, addresses, sum(sizes), align):
-            for result, size in zip(results, sizes, strict=True):
-                result[chosen] = region.elements(size)[offsets]
-                offsets = offsets + size
-        return results
+    def __init__(self, program: Program, launch: Launch) -> None:
+        self.changes = 0
+        self._program, self._launch = program, launch
+        self._common = {base: Region(data) for base, data in launch.memory.items()}
+        self.spans = [self._place(buffer) for buffer in program.buffers]
 
-    def store(
-        self, lanes: Lanes, addresses: Bits, sizes: Sequence[int], align: int, data: Sequence[Bits]
-    ) -> None:
-        for region, chosen, offsets in self._locate(lanes, addresses, sum(sizes), align):
-            for values, size in zip(data, sizes, strict=True):
-                region.elements(size)[offsets] = values[chosen]
-                offsets = offsets + size
+    def regions(self, lanes: int, *, track_unset: bool) -> list[Region]:
+        """The region of each buffer for a new batch, which has its own on-chip memory."""
+        regions = []
+        for span in self.spans:
+            if span.sharers:
+                data = _fill(span, lanes // span.sharers)
+                is_blank = isinstance(span.buffer, Argument) or span.buffer.contents is None
+                regions.append(Region(data, starts_unset=track_unset and is_blank))
+            else:
+                if span.block not in self._common:
+                    self._common[span.block] = Region(_fill(span, 1))
+                regions.append(self._common[span.block])
+        return regions
 
-    def atomic(
-        self, lanes: Lanes, addresses: Bits, size: int, kind: AtomicKind, operands: Sequence[Bits]
-    ) -> Bits:
-        result = np.zeros(lanes.size, np.uint64)
-        combine, width = _ATOMICS[kind], 8 * size
-        for region, chosen, offsets in self._locate(lanes, addresses, size, size):
-            cells, olds = region.elements(size), []
-            columns = [operand[chosen].tolist() for operand in operands]
-            for offset, *values in zip(offsets.tolist(), *columns, strict=True):
-                olds.append(int(cells[offset]))
-                cells[offset] = combine(width, olds[-1], *values) & mask(width)
-            result[chosen] = np.array(olds, np.uint64)
-        return result
-
-    def _locate(
-        self, lanes: Lanes, addresses: Bits, size: int, align: int
-    ) -> Iterator[tuple[Region, Any, Lanes]]:
-        """For each region that is reached: the accesses that do, and where in its data."""
-        lowest, highest = self._bases.searchsorted([addresses.min(), addresses.max()], "right")
-        if lowest == 0:
-            raise BadAccess(int(lanes[addresses.argmin()]), self._describe(int(addresses.min())))
-        for index in range(lowest, highest + 1):
-            chosen: Any = slice(None)
-            if lowest != highest:
-                chosen = self._bases.searchsorted(addresses, "right") == index
-                if not chosen.any():
-                    continue
-            region, here = self._regions[index - 1], addresses[chosen]
-            offsets = here - np.uint64(region.base)
-            if int(offsets.max()) + size > region.size:
-                lane = int(lanes[chosen][offsets.argmax()])
-                raise BadAccess(lane, self._describe(int(here.max())))
-            if (odd := offsets & np.uint64(align - 1)).any():
-                raise BadAccess(
-                    int(lanes[chosen][odd.argmax()]),
-                    f"byte {offsets[odd.argmax()]} of '{region.name}', "
-                    f"which is not aligned to the {align} bytes that its type needs",
-                )
-            copies = lanes[chosen] // region.sharers if region.sharers else 0
-            yield region, chosen, offsets.astype(np.intp) + copies * region.size
-
-    def _describe(self, address: int) -> str:
-        def distance(region: Region) -> int:
-            return max(region.base - address, address - region.base - region.size)
-
-        nearest = min(self._regions, key=distance, default=None)
-        if nearest is None or address < distance(nearest):
-            return f"address {address:#x}, through a null pointer"
-        return (
-            f"byte {to_signed(address - nearest.base & mask(64), 64)} of '{nearest.name}', "
-            f"out of bounds: it has {nearest.size} bytes"
-        )
+    def _place(self, buffer: Buffer) -> Span:
+        launch, kernel = self._launch, self._program.kernel
+        if isinstance(buffer, Storage):
+            size = buffer.size
+        else:
+            size = address = launch.address(index := kernel.arguments.index(buffer))
+            if buffer.space is not Space.LOCAL:
+                for base, data in launch.memory.items():
+                    if 0 <= (start := address - base) < data.size:
+                        size = min(launch.extent(index), data.size - start)
+                        return Span(buffer, address, size, start)
+                return Span(buffer, address, 0)
+        # The lanes of a token read whole words, even where only some of them are live.
+        size += -size % MAX_ACCESS if kernel.packing.lanes > 1 else 0
+        sharers = {Space.PRIVATE: 1, Space.LOCAL: launch.geometry.group_size}
+        base = self._program.bases[buffer]
+        return Span(buffer, base, size, 0, sharers.get(buffer.space or Space.CONSTANT, 0))
 
 
-_ATOMICS: dict[AtomicKind, Callable[..., int]] = {
-    "add": lambda width, old, x: old + x,
-    "sub": lambda width, old, x: old - x,
-    "xchg": lambda width, old, x: x,
-    "cmpxchg": lambda width, old, x, expected: x if old == expected else old,
-    "smin": lambda width, old, x: min(to_signed(old, width), to_signed(x, width)),
-    "smax": lambda width, old, x: max(to_signed(old, width), to_signed(x, width)),
-    "umin": lambda width, old, x: min(old, x),
-    "umax": lambda width, old, x: max(old, x),
-    "and": lambda width, old, x: old & x,
-    "or": lambda width, old, x: old | x,
-    "xor": lambda width, old, x: old ^ x,
-}
+def _fill(span: Span, copies: int) -> Bytes:
+    data = np.zeros((copies, span.size), np.uint8)
+    if isinstance(span.buffer, Storage) and span.buffer.contents:
+        data[:, : len(span.buffer.contents)] = np.frombuffer(span.buffer.contents, np.uint8)
+    return data.reshape(-1)

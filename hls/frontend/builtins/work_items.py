@@ -46,6 +46,8 @@ def _synchronise(opcode: str, name: str, cx: Context, arguments: list[Operand]) 
     flags, both = conversions.implicit(cx, arguments[0], UINT).integer, Fence.LOCAL | Fence.GLOBAL
     if cx.reachable:
         fences = both if flags is None else Fence(flags & both.value)
+        if cx.builtin_name == "wait_group_events":
+            fences |= Fence.COPIES
         cx.builder.effect(opcode, (cx.paths.predicate,), (), fences)
     return NOTHING
 

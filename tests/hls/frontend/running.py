@@ -8,9 +8,9 @@ import numpy as np
 import pyopencl
 
 from clweave.hls.frontend import translate
-from clweave.hls.interpreter import interpret
+from clweave.hls.interpreter import Check, Interpreter
 from clweave.hls.ir.verify import verify
-from clweave.hls.launch import Geometry
+from clweave.hls.launch import Geometry, Launch
 from clweave.hls.options import BuildOptions
 
 
@@ -26,7 +26,7 @@ def compile_kernel(source, options=""):
     return kernel
 
 
-def run(source, *arguments, size=(1,), local=None, offset=None, options=""):
+def run(source, *arguments, size=(1,), local=None, offset=None, options="", checks=Check.ALL):
     """Arrays are buffers, and their contents afterwards are returned. Scalars are NumPy's."""
     geometry = Geometry(
         (*size, 1, 1)[:3], (*(local or ()), 1, 1, 1)[:3], (*(offset or ()), 0, 0, 0)[:3], len(size)
@@ -41,7 +41,8 @@ def run(source, *arguments, size=(1,), local=None, offset=None, options=""):
         values.append(
             (np.uint64(argument.size) if isinstance(argument, Local) else argument).tobytes()
         )
-    interpret(compile_kernel(source, options), geometry, values, memory, timeout=20)
+    launch = Launch(geometry, values, memory, timeout=20)
+    Interpreter(compile_kernel(source, options)).run(launch, checks)
     return buffers
 
 

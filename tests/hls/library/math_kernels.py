@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from clweave.hls.frontend import translate
-from clweave.hls.interpreter import interpret
-from clweave.hls.launch import Geometry
+from clweave.hls.interpreter import Check, Interpreter
+from clweave.hls.launch import Geometry, Launch
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipeline import synthesize
 
@@ -61,5 +61,6 @@ def apply(name, *args, outputs=None, options="", compiled=translated):
     arrays = [*(a.copy() for a in args), *results]
     memory = {k + 1 << 26: array.view(np.uint8) for k, array in enumerate(arrays)}
     values = [address.to_bytes(8, "little") for address in memory]
-    interpret(compiled(source, options), Geometry((len(args[0]), 1, 1)), values, memory)
+    launch = Launch(Geometry((len(args[0]), 1, 1)), values, memory)
+    Interpreter(compiled(source, options)).run(launch, Check.ALL)
     return results if outputs else results[0]

@@ -1,0 +1,147 @@
+"""Writes a loop as a Python function that runs one lane to the loop's end.
+
+Each statement does only the usual case of its step. All else, from an uninitialised value to an
+access out of bounds, raises an exception, and `hard` then does the step as for many lanes.
+"""
+
+from __future__ import annotations
+
+import struct
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from clweave.hls.interpreter import formulas, uninitialised
+from clweave.hls.interpreter.program import AccessStep, LoopStep, Step
+from clweave.hls.interpreter.races import element_bit
+from clweave.hls.interpreter.state import Batch
+from clweave.hls.interpreter.steps import is_left_out
+
+ITERATIONS_PER_LOOK = 256
+
+
+class Writer:
+    """Writes the function `run(lane, *live)`, which needs `names`, `hard`, `holds` and `look`.
+
+    Slot 5 is the variable `v5`. Each of `logs` gets the index of an access, and for a store the
+    elements that it changed, on the way to the check for races.
+    """
+
+    def __init__(self, batch: Batch, loop: LoopStep) -> None:
+        self._batch, self._run = batch, batch.run
+        self.logs: dict[tuple[AccessStep, int], list[int]] = {}
+        self.names: dict[str, Any] = {
+            "Hard": formulas.DECLINED,
+            "memory": batch.run.memory,
+            "first": batch.first,
+            "now": time.monotonic,
+        }
+        self._shifts: dict[int, str] = {}
+        body = self._loop(loop, [])
+        self.lines = [
+            f"def run(lane, {''.join(f'v{slot}, ' for slot in loop.live)}):",
+            *_indent(["item = first + lane", *self._shifts.values(), *body]),
+            f"    return ({self._list(loop.exits)})",
+        ]
+
+    def _name(self, thing: object) -> str:
+        self.names[name := f"n{len(self.names)}"] = thing
+        return name
+
+    def _value(self, slot: int) -> str:
+        return str(self._run.program.constants.get(slot, f"v{slot}"))
+
+    def _list(self, slots: Sequence[int]) -> str:
+        return "".join(f"{self._value(slot)}, " for slot in slots)
+
+    def _assign(self, slots: Sequence[int], values: str) -> list[str]:
+        return [f"{self._list(slots)}= {values}"] if slots else []
+
+    def _hard(self, step: Step) -> str:
+        call = f"hard({step.number}, {self._list(step.args)})"
+        return f"{self._list(step.results)}= {call}" if step.results else call
+
+    def _test(self, loop: LoopStep, slot: int) -> list[str]:
+        return [
+            f"try: go = not not {self._value(slot)}",
+            f"except Hard: holds({loop.number}, {self._value(slot)})",
+        ]
+
+    def _loop(self, loop: LoopStep, outer: list[int]) -> list[str]:
+        loops, count, body = [*outer, loop.number], f"i{loop.number}", []
+        if loop.declared and self._batch.tracks_unset:
+            arguments = f"{self._name(self._batch)}, {loop.declared}, lane"
+            body.append(f"{self._name(uninitialised.forget)}({arguments})")
+        if promise := self._run.promises.get(loop):
+            body.append(f"{self._name(promise.begin_iteration)}((item,))")
+        for step in loop.body:
+            body += self._step(step, loops)
+        body += [*self._test(loop, loop.again), "if not go: break"]
+        body += [*self._assign(loop.carried, self._list(loop.nexts)), f"{count} += 1"]
+        inner = ", ".join(f"{number}: t{number}" for number in loops[1:])
+        look = f"look({loop.number}, {count}, {{{inner}}}, {self._list(loop.carried)})"
+        # Short loops within short loops can take long.
+        is_deep = loop.depth > 2
+        body.append(look if is_deep else f"if not {count} % {ITERATIONS_PER_LOOK}: {look}")
+        return [f"{count}, t{loop.number} = 0, now()", "while True:", *_indent(body)]
+
+    def _step(self, step: Step, loops: list[int]) -> list[str]:
+        hard, args = self._hard(step), [self._value(slot) for slot in step.args]
+        if step.signature:
+            text = formulas.expression(step.signature, *args)
+            text = text or f"{self._name(formulas.helper(step.signature))}({', '.join(args)})"
+            return [f"try: v{step.results[0]} = {text}", f"except Hard: {hard}"]
+        if is_left_out(self._batch, step):
+            return []
+        skip = self._assign(step.results, "0, " * len(step.results)) or ["pass"]
+        if isinstance(step, LoopStep):
+            lines = self._assign(step.carried, self._list(step.args[1:]))
+            lines += self._loop(step, loops) + self._assign(step.results, self._list(step.exits))
+            if promise := self._run.promises.get(step):
+                lines.append(f"{self._name(promise.leave)}((item,))")
+            test = self._test(step, step.args[0])
+            return [*test, "if go:", *_indent(lines), "else:", *_indent(skip)]
+        lines = [f"if not {args[0]}:", *_indent(skip)] if args[0] != "1" else ["if 0: pass"]
+        if isinstance(step, AccessStep) and step.op not in self._run.program.waiting.signals:
+            for buffer in step.buffers if step.op.opcode != "atomic" else ():
+                lines += self._access(step, buffer)
+        return ["try:", *_indent([*lines, "else: raise ValueError"]), f"except Hard: {hard}"]
+
+    def _access(self, step: AccessStep, buffer: int) -> list[str]:
+        span, region = self._run.memory.spans[buffer], self._batch.regions[buffer]
+        if step.writes and not region.data.flags.writeable:
+            return []
+        address, root = self._value(step.args[1]), self._value(step.args[2])
+        tests = [f"{span.base} <= {address} <= {span.base + span.size - sum(step.sizes)}"]
+        tests += [f"not {address} & {step.align - 1}"] * (step.align > 1)
+        tests += [f"{root} in (0, {buffer + 1})"] * (len(step.buffers) > 1)
+        copy = f"lane // {span.sharers} * {span.size}" if span.sharers else span.start
+        self._shifts[buffer] = f"s{buffer} = {copy} - {span.base}"
+        layout = struct.Struct("<" + "".join("BHIQ"[size.bit_length() - 1] for size in step.sizes))
+        read, data = self._name(layout.unpack_from), self._name(region.data.data)
+        unset = None if region.unset is None else self._name(region.unset.data)
+        zeros, lines, changed = "0, " * len(step.sizes), [f"at = {address} + s{buffer}"], "0"
+        if step.writes:
+            write, values = self._name(layout.pack_into), self._list(step.args[3:])
+            changed = " | ".join(
+                f"(old[{i}] != {self._value(slot)}) << {element_bit(i)}"
+                for i, slot in enumerate(step.args[3:])
+            )
+            lines += [f"old = {read}({data}, at)", f"if old != ({values}):"]
+            lines.append(f"    {write}({data}, at, {values}); memory.changes += 1")
+            lines += [f"{write}({unset}, at, {zeros})"] if unset else []
+        else:
+            lines += [f"if {read}({unset}, at) != ({zeros}): raise ValueError"] if unset else []
+            lines += self._assign(step.results, f"{read}({data}, at)")
+        if self._run.races and (step, buffer) in self._run.races.sites:
+            log = self._name(self.logs.setdefault((step, buffer), []))
+            lines.append(f"{log}.extend((at, {changed}))" if step.writes else f"{log}.append(at)")
+        for promise in self._run.promises.values():
+            if (step, buffer) in promise.sites:
+                arguments = f"{self._name(step)}, {buffer}, item, {address}, {changed}"
+                lines.append(f"{self._name(promise.access)}({arguments})")
+        return [f"elif {' and '.join(tests)}:", *_indent(lines)]
+
+
+def _indent(lines: Sequence[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

@@ -1,0 +1,171 @@
+"""Runs a launch, in batches of whole groups.
+
+A batch starts as one strand. It falls into several only where work-items wait for each other, and
+the next batch starts before it has ended only if they do so in vain.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+
+import numpy as np
+
+from clweave.hls.diagnostics import Location
+from clweave.hls.interpreter.execution import Pause, Reason, advance, divergence, start
+from clweave.hls.interpreter.program import Program, Step
+from clweave.hls.interpreter.state import Batch, Check, Run
+from clweave.hls.ir.nodes import Kernel, Storage
+from clweave.hls.ir.types import Space
+from clweave.hls.launch import KernelFault, Launch
+
+_BATCH_LANES = 8192
+# Contending for a word takes time quadratic in the lanes, and a promise keeps much for each.
+_FEW_LANES = 256
+_BATCH_BYTES = 64 << 20
+# No hardware holds this many work-items, so none would start one so far behind one that waits.
+_MOST_IN_FLIGHT = 1 << 16
+_TURNS_BEFORE_NEXT_BATCH = 256
+
+
+class Interpreter:
+    """A kernel that is ready for any number of launches."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        with np.errstate(all="ignore"):
+            self._program = Program(kernel)
+
+    def run(self, launch: Launch, checks: Check = Check.NONE) -> None:
+        """Changes the launch's memory. Raises `KernelFault` at the first finding."""
+        run = Run(self._program, launch, checks)
+        try:
+            with np.errstate(all="ignore"):
+                _Scheduler(run).finish()
+        finally:
+            if run.printed:
+                run.printed.sort(key=lambda piece: piece[0])
+                launch.output(b"".join(text for _, text in run.printed))
+
+
+def _groups_in_batch(run: Run) -> int:
+    program, size = run.program, run.items.group_size
+    stored = (
+        b.size for b in program.buffers if isinstance(b, Storage) and b.space is Space.PRIVATE
+    )
+    local = sum(span.size for span in run.memory.spans if span.buffer.space is Space.LOCAL)
+    group_bytes = size * (8 * len(program.steps) + sum(stored) + 1) + 8 * local
+    lanes = _FEW_LANES if program.waiting.deciding or run.promises else _BATCH_LANES
+    return max(min(lanes // size, _BATCH_BYTES // group_bytes), 1)
+
+
+class _Scheduler:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._groups, self._step = math.prod(run.launch.geometry.num_groups), _groups_in_batch(run)
+        self._started = 0
+        self._ready: deque[Pause] = deque()
+        # Each with the memory's count of changes when it stopped.
+        self._idle: list[tuple[Pause, int]] = []
+        self._parked: dict[int, list[Pause]] = {}
+
+    def finish(self) -> None:
+        turns, limit = 0, _TURNS_BEFORE_NEXT_BATCH
+        while self._ready or self._find_work():
+            batch, strand, _ = self._ready.popleft()
+            pauses = advance(batch, strand)
+            for pause in pauses:
+                self._file(pause)
+            # A work-item that counts while it waits is never idle, but must starve nobody.
+            turns = turns + 1 if pauses else 0
+            if turns % 4 == 3:
+                self._wake()
+            if turns == limit:
+                turns, limit = 0, 2 * limit
+                self._start_batch()
+
+    def _file(self, pause: Pause) -> None:
+        if pause.reason is Reason.READY:
+            self._ready.append(pause)
+        elif pause.reason is Reason.IDLE:
+            self._idle.append((pause, self._run.memory.changes))
+        else:
+            self._park(pause)
+
+    def _wake(self) -> None:
+        changes = self._run.memory.changes
+        self._ready += (pause for pause, seen in self._idle if seen != changes)
+        self._idle = [(pause, seen) for pause, seen in self._idle if seen == changes]
+
+    def _find_work(self) -> bool:
+        self._wake()
+        if self._ready:
+            return True
+        if self._parked and not self._idle:
+            raise self._divergence(next(iter(self._parked.values())))
+        earliest = min((pause.batch.first for pause, _ in self._idle), default=math.inf)
+        if self._started * self._run.items.group_size < earliest + _MOST_IN_FLIGHT:
+            self._start_batch()
+        if self._idle and not self._ready:
+            raise self._deadlock()
+        return bool(self._ready)
+
+    def _start_batch(self) -> None:
+        run, groups = self._run, range(self._started, min(self._started + self._step, self._groups))
+        if groups:
+            if run.must_end():
+                raise run.unfinished(groups.start * run.items.group_size)
+            self._started, batch = groups.stop, Batch(run, groups)
+            self._ready.append(Pause(batch, start(batch), Reason.READY))
+
+    def _park(self, pause: Pause) -> None:
+        """A barrier lets its group go once all of it is there, in the same iteration."""
+        batch, group = pause.batch, _first_item(pause) // self._run.items.group_size
+        parts = self._parked.setdefault(group, [])
+        if parts and _place(parts[0]) != _place(pause):
+            raise self._divergence(parts, int(pause.strand[-1].lanes[0]))
+        parts.append(pause)
+        if sum(np.count_nonzero(part.strand[-1].active) for part in parts) < batch.group_tokens:
+            return
+        step, levels = _barrier(pause), [part.strand[-1] for part in parts]
+        for slot in step.results:
+            vote = any(level.frame.values[slot][level.active].any() for level in levels)
+            for level in levels:
+                level.frame.values[slot] = np.array([vote], np.uint64)
+        if self._run.races:
+            self._run.races.barrier(step.op, np.array([group]))
+        self._ready += sorted(self._parked.pop(group), key=_first_item)
+
+    def _divergence(self, parts: list[Pause], absent: int | None = None) -> KernelFault:
+        batch, size = parts[0].batch, self._run.items.group_size
+        arrived = np.concatenate([part.strand[-1].lanes for part in parts])
+        if absent is None:
+            absent = np.setdiff1d(arrived[0] // size * size + np.arange(size), arrived)[0]
+        return divergence(batch, _barrier(parts[0]), int(arrived[0]), int(absent))
+
+    def _deadlock(self) -> KernelFault:
+        """Names the first work-item in each loop, and one at each barrier that waits for them."""
+        name = self._run.items.name
+        places: dict[Location, str] = {}
+        first, *others = sorted((pause for pause, _ in self._idle), key=_first_item)
+        for pause in (first, *others):
+            loop = pause.strand[-1].loop
+            assert loop is not None
+            places.setdefault(loop.op.location, f"{name(_first_item(pause))} waits in this loop")
+        for pause, *_ in self._parked.values():
+            text = f"{name(_first_item(pause))} waits at this barrier"
+            places.setdefault(_barrier(pause).op.location, text)
+        assert first.strand[-1].loop is not None
+        notes = list(places.items())[1:]
+        return self._run.deadlock(_first_item(first), first.strand[-1].loop, *notes)
+
+
+def _first_item(pause: Pause) -> int:
+    return pause.batch.first + int(pause.strand[-1].lanes[0])
+
+
+def _barrier(pause: Pause) -> Step:
+    return pause.strand[-1].body[pause.strand[-1].done - 1]
+
+
+def _place(pause: Pause) -> list[tuple[int, int]]:
+    return [(level.done, level.iteration) for level in pause.strand]
