@@ -10,28 +10,8 @@ from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import identifier
 from clweave.hdl.memory.axi import Axi4
+from clweave.hdl.register_port import Axi4Lite, RegisterPort
 from clweave.hls.manifest import AXES, GEOMETRY, WORD_BYTES, Manifest
-
-OKAY, SLVERR = 0b00, 0b10
-
-
-class Axi4Lite(wiring.Signature):
-    """AXI4-Lite with 32 bits of data, as its master sees it."""
-
-    def __init__(self, address_width: int) -> None:
-        channels = (
-            ("aw", Out, {"addr": address_width}),
-            ("w", Out, {"data": 32, "strb": 4}),
-            ("b", In, {"resp": 2}),
-            ("ar", Out, {"addr": address_width}),
-            ("r", In, {"data": 32, "resp": 2}),
-        )
-        members = {}
-        for channel, flow, payload in channels:
-            for name, width in (payload | {"valid": 1}).items():
-                members[channel + name] = flow(width)
-            members[channel + "ready"] = flow.flip()(1)
-        super().__init__(members)
 
 
 def argument_name(manifest: Manifest, index: int) -> str:
@@ -100,7 +80,6 @@ class Control(wiring.Component):
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        self._word_bits = (manifest.registers[-1].offset + manifest.registers[-1].size).bit_length()
         super().__init__(
             launch_members(manifest, Out)
             | status_members(manifest, In)
@@ -117,28 +96,13 @@ class Control(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         manifest, bus = self._manifest, self.bus
+        port = RegisterPort(m, bus, manifest.registers[-1].offset + manifest.registers[-1].size)
 
-        def word(name: str) -> int:
-            return manifest.register(name).offset // WORD_BYTES
-
-        # Address and data are taken together, a cycle after both are offered. The master holds
-        # them until then, so they need no registers here.
-        writing = Signal()
-        write_word, write_mapped = self._decode(m, bus.awaddr, "write")
-        m.d.sync += writing.eq(bus.awvalid & bus.wvalid & ~writing & ~bus.bvalid)
-        m.d.comb += [bus.awready.eq(writing), bus.wready.eq(writing)]
-        with m.If(writing | bus.bready):
-            m.d.sync += bus.bvalid.eq(writing)
-
-        reading = Signal()
-        read_word, read_mapped = self._decode(m, bus.araddr, "read")
-        m.d.sync += reading.eq(bus.arvalid & ~reading & ~bus.rvalid)
-        m.d.comb += bus.arready.eq(reading)
-        with m.If(reading | bus.rready):
-            m.d.sync += bus.rvalid.eq(reading)
+        def offset(name: str) -> int:
+            return manifest.register(name).offset
 
         def writes(name: str) -> Value:
-            return writing & write_mapped & bus.wstrb[0] & (write_word == word(name))
+            return port.writes(offset(name))
 
         start = Signal()
         done = Signal()
@@ -150,7 +114,7 @@ class Control(wiring.Component):
         cycles = Signal(64)
         fault = Signal(16)
 
-        with m.If(reading & read_mapped & (read_word == word("control"))):
+        with m.If(port.reads(offset("control"))):
             m.d.sync += done.eq(0)
         with m.If(writes("control")):
             m.d.sync += [start.eq(start | bus.wdata[0]), auto_restart.eq(bus.wdata[7])]
@@ -173,17 +137,9 @@ class Control(wiring.Component):
         with m.Elif(start & rested):
             m.d.sync += [self.idle.eq(0), cycles.eq(0)]
 
-        lanes = Signal(4)
-        m.d.comb += lanes.eq(Mux(writing & write_mapped & ~start, bus.wstrb, 0))
-        for offset, value in self._parameters():
-            for byte in range(len(value) // 8):
-                index, lane = divmod(offset + byte, WORD_BYTES)
-                with m.If(lanes[lane] & (write_word == index)):
-                    m.d.sync += value.word_select(byte, 8).eq(bus.wdata.word_select(lane, 8))
-        with m.If(writing):
-            parameter = (write_word > word("interrupt_status")) & (write_word != word("abort"))
-            refused = ~write_mapped | start & parameter
-            m.d.sync += bus.bresp.eq(Mux(refused, SLVERR, OKAY))
+        port.store(self._parameters(), ~start)
+        last_switch, abort = (offset(name) // WORD_BYTES for name in ("interrupt_status", "abort"))
+        is_parameter = (port.write_word > last_switch) & (port.write_word != abort)
 
         readable = {
             "control": Cat(start, done, self.idle & ~start, done, Const(0, 3), auto_restart),
@@ -198,23 +154,11 @@ class Control(wiring.Component):
         readable |= {name: getattr(self, name) for name in _register_members(manifest, "r", In)}
         if len(self.activity):
             readable["activity"] = seen = Signal.like(self.activity, name="seen")
-            for index, low in enumerate(range(0, len(seen), 32), word("activity")):
-                bits, read = slice(low, low + 32), reading & read_mapped & (read_word == index)
+            for low in range(0, len(seen), 32):
+                bits, read = slice(low, low + 32), port.reads(offset("activity") + low // 8)
                 m.d.sync += seen[bits].eq(Mux(read, 0, seen[bits]) | self.activity[bits])
-        answer = Const(0, 32)
-        for name, value in readable.items():
-            for index, low in enumerate(range(0, len(value), 32), word(name)):
-                answer |= Mux(read_word == index, value[low : low + 32], 0)
-        with m.If(reading):
-            m.d.sync += bus.rdata.eq(Mux(read_mapped, answer, 0))
+        port.answer(((offset(n), v) for n, v in readable.items()), refused=start & is_parameter)
         return m
-
-    def _decode(self, m: Module, address: Value, name: str) -> tuple[Signal, Signal]:
-        """A cycle later: the word's index, and whether the bits above it were all zero."""
-        index = Signal(self._word_bits - 2, name=f"{name}_word", reset_less=True)
-        mapped = Signal(name=f"{name}_mapped", reset_less=True)
-        m.d.sync += [index.eq(address[2:]), mapped.eq(address[self._word_bits :] == 0)]
-        return index, mapped
 
     def _parameters(self) -> list[tuple[int, Signal]]:
         manifest = self._manifest

@@ -8,13 +8,24 @@ from amaranth.hdl import ClockDomain, DomainRenamer, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from clweave.hdl.control import Axi4Lite, Control, launch_members, status_members
+from clweave.hdl.control import Control, launch_members, status_members
 from clweave.hdl.debug.bursts import OpenBursts
 from clweave.hdl.memory.axi import Axi4
-from clweave.hls.manifest import ABORTED, BUS_ERROR, GEOMETRY, Manifest
+from clweave.hdl.register_port import Axi4Lite
+from clweave.hls.manifest import ABORTED, BUS_ERROR, GEOMETRY, Manifest, Ports
 
 # A halted datapath that has left the bus alone for this many cycles has nothing more to write.
 _PATIENCE = 1024
+
+
+def top_members(ports: Ports) -> dict[str, wiring.Member]:
+    return {
+        "ap_clk": In(1),
+        "ap_rst_n": In(1, init=1),
+        "interrupt": Out(1),
+        "s_axi_control": In(Axi4Lite(ports.control_address)),
+        "m_axi_gmem": Out(Axi4(ports.memory_data)),
+    }
 
 
 class Top(wiring.Component):
@@ -27,24 +38,18 @@ class Top(wiring.Component):
     def __init__(self, manifest: Manifest, datapath: Any) -> None:
         self._manifest = manifest
         self._datapath = datapath
-        super().__init__(
-            {
-                "ap_clk": In(1),
-                "ap_rst_n": In(1, init=1),
-                "interrupt": Out(1),
-                "s_axi_control": In(Axi4Lite(manifest.ports.control_address)),
-                "m_axi_gmem": Out(Axi4(manifest.ports.memory_data)),
-            }
-        )
+        self._control = Control(manifest)
+        self.idle = self._control.idle
+        super().__init__(top_members(manifest.ports))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        control, datapath, axi = Control(self._manifest), self._datapath, self.m_axi_gmem
+        control, datapath, axi = self._control, self._datapath, self.m_axi_gmem
         m.submodules.control = DomainRenamer("shell")(control)
         m.submodules.datapath = datapath
 
-        m.domains.shell = shell = ClockDomain()
-        m.domains.sync = sync = ClockDomain()
+        m.domains.shell = shell = ClockDomain(local=True)
+        m.domains.sync = sync = ClockDomain(local=True)
         shell.clk = sync.clk = self.ap_clk
         m.d.comb += [shell.rst.eq(~self.ap_rst_n), sync.rst.eq(control.idle)]
 

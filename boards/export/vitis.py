@@ -12,8 +12,8 @@ from amaranth.lib import wiring
 
 from clweave.boards.export.names import VENDOR, vitis_name
 from clweave.boards.export.rendering import render
-from clweave.hdl.control import Axi4Lite
 from clweave.hdl.memory.axi import Axi4
+from clweave.hdl.register_port import Axi4Lite
 from clweave.hls.ir.types import Space
 from clweave.hls.manifest import WORD_BYTES, Manifest, Register
 

@@ -19,8 +19,8 @@ from clweave.boards.protocol import (
     ShellWord,
 )
 from clweave.boards.shell.framing import SYMBOL, Kind
-from clweave.hdl.control import Axi4Lite
 from clweave.hdl.memory.axi import Axi4
+from clweave.hdl.register_port import Axi4Lite
 from clweave.hls.manifest import WORD_BYTES
 
 

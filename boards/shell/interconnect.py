@@ -9,10 +9,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from clweave.hdl.control import OKAY, SLVERR
 from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.axi import Axi4
 from clweave.hdl.memory.logic import one_hot_select
+from clweave.hdl.register_port import OKAY, SLVERR
 
 _PAGE_BYTES = 4096
 

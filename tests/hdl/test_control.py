@@ -4,7 +4,8 @@ from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.sim import Simulator
 
-from clweave.hdl.control import OKAY, SLVERR, argument_ports, datapath_signature
+from clweave.hdl.control import argument_ports, datapath_signature
+from clweave.hdl.register_port import OKAY, SLVERR
 from clweave.hdl.top import Top
 from clweave.hls.manifest import BUS_ERROR, Status
 from tests.sim.toy import toy_manifest
