@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -35,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.options and arguments.save_baseline:
             raise ValueError("the baseline is taken without --options")
         stored = baseline.load(arguments.baseline)
+        if not arguments.no_area:
+            arguments.build.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError, OptionError, cl.Error) as error:
         parser.error(str(error))
 
@@ -76,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"the first of up to {ecp5.SEEDS} placer seeds to try for the clock (default: 1)",
     )
     add("--jobs", "-j", type=int, default=2, help="kernels to route at a time (default: 2)")
-    add("--build", type=Path, default=ROOT / "build" / "bench", help="for logs and cached results")
+    add("--build", type=Path, default=ROOT / "build" / "bench", help="for nextpnr's logs")
     add("--baseline", type=Path, default=baseline.FILE, help="the figures to compare with")
     add("--save-baseline", action="store_true", help="store what is measured in the baseline")
     return parser
@@ -104,7 +105,7 @@ def _measure_hardware(rows: list[Row], arguments: argparse.Namespace) -> list[st
         wanted = not row.workload or row.workload.group in ROUTED_GROUPS
         if not arguments.no_area and (wanted or row.name in arguments.names):
             route = not arguments.no_route
-            row.implement(arguments.options, arguments.build, route=route, seed=arguments.seed)
+            row.implement(arguments.options, route=route, seed=arguments.seed)
         return row
 
     print("Cycles on the reference memory; area and clock on ECP5-85F, speed grade 6.")
@@ -114,11 +115,12 @@ def _measure_hardware(rows: list[Row], arguments: argparse.Namespace) -> list[st
     try:
         for row in pool.map(measure, rows):
             print(row, flush=True)
+            if row.fit:
+                (arguments.build / f"{row.name}.log").write_text(row.fit.log)
     finally:
         pool.shutdown(cancel_futures=True)
-    for row in rows:
-        if row.fit:
-            print(f"logs of {row.name}: {os.path.relpath(row.fit.folder)}")
+    if any(row.fit for row in rows):
+        print(f"The logs, with the critical paths, are in {arguments.build}.")
     print()
     return [f"{row.name}: {miss}" for row in rows for miss in row.misses()]
 

@@ -15,6 +15,7 @@ from benchmarks import ecp5
 from benchmarks.workloads import MIN_MHZ, ROUTED_GROUPS, Cycles, Workload
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
+from clweave.sim.errors import DeviceError
 
 HEADINGS = ("cycles", "floor", "ratio", "limit", "LUT4", "FF", "BRAM", "DSP", "MHz", "seed")
 AREAS = ("luts", "ffs", "brams", "dsps")
@@ -41,14 +42,14 @@ class Row:
             except cl.Error as error:
                 self.failures.append(error.what)
 
-    def implement(self, options: Sequence[str], build: Path, *, route: bool, seed: int) -> None:
+    def implement(self, options: Sequence[str], *, route: bool, seed: int) -> None:
         if self.workload:
             options = [*self.workload.options, *options]
         mhz = BuildOptions.parse(options).target.clock_mhz
         try:
             verilog, top = self._generate(options)
-            self.fit = ecp5.implement(verilog, top, build, route=route, mhz=mhz, seed=seed)
-        except ecp5.FlowError as error:
+            self.fit = ecp5.implement(verilog, top, route=route, mhz=mhz, seed=seed)
+        except DeviceError as error:
             self.failures.append(str(error))
 
     def _generate(self, options: Sequence[str]) -> tuple[str, str]:
@@ -62,7 +63,7 @@ class Row:
                 text=True,
             )
             if process.returncode:
-                raise ecp5.FlowError(process.stderr.strip())
+                raise DeviceError(process.stderr.strip())
             manifest = Manifest.from_json(Path(folder, f"{kernel}.json").read_bytes())
             return Path(folder, f"{kernel}.v").read_text(), manifest.module
 

@@ -6,6 +6,9 @@ from benchmarks import baseline, ecp5, peers, tooling
 from benchmarks.__main__ import main
 from benchmarks.hardware import Row
 from benchmarks.workloads import WORKLOADS, Cycles, Workload
+from clweave.boards import flow
+from clweave.boards.programs import Program
+from clweave.hls.manifest import Area
 
 # 8 flip-flops that a wrapper's shift register could absorb, 16 behind a multiplier, a block RAM.
 DESIGN = """
@@ -56,7 +59,7 @@ def test_wrong_result_is_caught(monkeypatch, tmp_path):
 )
 def test_targets(cycles, luts, mhz, missed):
     saxpy = WORKLOADS["saxpy"]
-    row = Row("saxpy", saxpy.source, saxpy, Cycles(cycles, 1000), ecp5.Fit(luts, 0, 0, 0, mhz, ""))
+    row = Row("saxpy", saxpy.source, saxpy, Cycles(cycles, 1000), ecp5.Fit(luts, 0, 0, 0, mhz))
     assert [miss.partition(", against")[0] for miss in row.misses()] == missed
     assert str(row).endswith("MISS") == bool(missed)
 
@@ -95,27 +98,29 @@ def test_peers():
 
 
 @pytest.mark.conformance
-def test_wrapper_adds_and_loses_nothing(tmp_path, monkeypatch):
-    fit = ecp5.implement(DESIGN, "wire", tmp_path)
+def test_wrapper_adds_and_loses_nothing(monkeypatch):
+    fit = ecp5.implement(DESIGN, "wire")
     assert (fit.ffs, fit.brams, fit.dsps) == (24, 1, 1)
     assert fit.luts <= 2 and 50 < fit.mhz < 500
-    assert "ns routing" in next(tmp_path.glob("*/*critical_path.txt")).read_text()
-    monkeypatch.delattr(ecp5.Tool, "run")
-    assert ecp5.implement(DESIGN, "wire", tmp_path) == fit
+    assert "ns routing" in fit.log
+    monkeypatch.delattr(Program, "run")
+    assert ecp5.implement(DESIGN, "wire") == fit
 
 
-def route_with(clocks, tried, monkeypatch, build):
-    """Seed n gives the nth of `clocks`, or does not finish."""
+def route_with(clocks, tried, monkeypatch, folder):
+    """Seed n gives the nth of `clocks`, or cannot be routed."""
 
-    def run_nextpnr(top, folder, stem, steps):
-        tried.append(int(steps[-1]))
-        if (mhz := clocks[tried[-1] - 1]) is None:
-            raise ecp5.Overtime("stopped")
-        return ecp5.Fit(1, 2, 3, 4, mhz, "")
+    def lay_out(*arguments, mhz, seed):
+        tried.append(seed)
+        if clocks[seed - 1] is None:
+            raise flow.Unroutable("too crowded")
+        return flow.Layout(folder, Area(1, 2, 3, 4), clocks[seed - 1])
 
+    (folder / flow.LOG).touch()
+    monkeypatch.setattr(ecp5, "_ports", lambda *arguments: {})
     monkeypatch.setattr(ecp5, "_synthesize", lambda *arguments: None)
-    monkeypatch.setattr(ecp5, "_run_nextpnr", run_nextpnr)
-    return ecp5.implement(DESIGN, "wire", build)
+    monkeypatch.setattr(flow, "lay_out", lay_out)
+    return ecp5.implement(DESIGN, "wire")
 
 
 @pytest.mark.parametrize(
@@ -129,7 +134,7 @@ def test_seeds_are_tried_until_the_clock_is_met(clocks, runs, best, monkeypatch,
 
 
 def test_a_design_that_never_routes_is_an_error(monkeypatch, tmp_path):
-    with pytest.raises(ecp5.FlowError):
+    with pytest.raises(flow.Unroutable):
         route_with([None] * 3, [], monkeypatch, tmp_path)
 
 

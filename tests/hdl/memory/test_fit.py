@@ -20,7 +20,7 @@ SYSTEMS = {"stencil": (6400, STENCIL), "many": (22000, MANY)}
 
 @pytest.mark.conformance
 @pytest.mark.parametrize("name", SYSTEMS)
-def test_area_and_clock(name, tmp_path):
+def test_area_and_clock(name):
     limit, units = SYSTEMS[name]
     bench = Bench(*units)
     bench.domain.clk.name = CLOCK_PORT
@@ -28,7 +28,7 @@ def test_area_and_clock(name, tmp_path):
     design = verilog.convert(bench.module, name, ports=ports, emit_src=False)
     # Routing the large system takes far too long.
     routed = name != "many"
-    fit = implement(design, name, tmp_path, route=routed)
+    fit = implement(design, name, route=routed)
     print(fit)
     assert fit.luts <= limit
     if routed:

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from amaranth.back import rtlil, verilog
 
-from benchmarks.ecp5 import YOSYS
+from clweave.boards.programs import find_program
 from clweave.hdl.library import Library
 from clweave.hdl.ram import OnChipRam
 from clweave.hls.network.ram import Ram, plan_ram
@@ -76,7 +76,7 @@ def synthesize(ram, command, folder):
     """How many cells there are of each type."""
     (folder / "ram.v").write_text(verilog.convert(OnChipRam(ram), name="ram", emit_src=False))
     script = f"read_verilog ram.v; {command} -top ram; tee -o cells.json stat -json"
-    YOSYS.run(folder, "yosys.log", "-p", script)
+    find_program("yosys").run(folder, "-p", script)
     return Counter(json.loads((folder / "cells.json").read_text())["design"]["num_cells_by_type"])
 
 
