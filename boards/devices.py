@@ -7,8 +7,10 @@ from dataclasses import fields, replace
 from typing import NamedTuple
 
 from clweave.boards.description import Board, BoardError, board_names, find_board
+from clweave.boards.pipes import refuse_pipes
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import is_joined
 from clweave.hls.target import Target
 from clweave.sim.design import Progress, Request
 from clweave.sim.devices import DEVICES, LoadedKernel, load_kernel
@@ -72,6 +74,7 @@ def load_on(
         return load_kernel(
             device, program[name].kernel, options, program[name].key, settings, progress
         )
+    refuse_pipes([program[name].kernel], f"the device {device}")
     board, options = device_board(device), options_on(device, options)
     chosen = settings or Settings.from_environment()
 
@@ -87,7 +90,8 @@ def load_on(
     if kind == "twin":
         from clweave.boards import twin
 
-        return twin.load(board, list(map(request, program.values())), list(program).index(name))
+        held = {key: each for key, each in program.items() if not is_joined(each.kernel)}
+        return twin.load(board, list(map(request, held.values())), list(held).index(name))
     from clweave.boards import attached
 
     return attached.load(board, rest, request(program[name]))

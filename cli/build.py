@@ -12,12 +12,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from clweave.boards.build_record import FILE_NAME, BuildRecord
-from clweave.boards.description import Board, board_names, find_board
+from clweave.boards.description import Board, find_board
 from clweave.cli.commandline import Parser, add_output_folder, add_source
-from clweave.cli.errors import Failure, UsageError
-from clweave.cli.fit import refuse_if_hopeless
+from clweave.cli.errors import Failure
+from clweave.cli.fit import compile_for_board, refuse_if_hopeless
 from clweave.cli.outputs import Contents, check_folder, write_files
-from clweave.cli.sources import select_kernels, synthesize_kernels, translate_file
 from clweave.host.progress import Spinner
 
 _ATTEMPTS = 3
@@ -39,13 +38,10 @@ def declare(parser: Parser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     file, options, folder = arguments.file, arguments.options, arguments.output
-    if not options.board:
-        raise UsageError(f"--board is needed: one of {', '.join(board_names())}", "clweave build")
     check_folder(folder)
-    board, kernels = find_board(options.board), translate_file(file, options)
-    names = select_kernels(file, kernels, arguments.kernel)
-    networks = synthesize_kernels([kernels[name] for name in names], options)
+    networks = compile_for_board(arguments, "clweave build")
     refuse_if_hopeless(arguments, networks)
+    board = find_board(options.board)
 
     from clweave.boards.bitstream import build
     from clweave.boards.flow import DoesNotFit

@@ -32,21 +32,29 @@ def declare(parser: Parser) -> None:
 def execute(arguments: Namespace) -> None:
     from clweave.boards.fit import estimate_fit
 
-    file, options = arguments.file, arguments.options
-    if not options.board:
-        raise UsageError(f"--board is needed: one of {', '.join(board_names())}", "clweave fit")
-    kernels = translate_file(file, options)
-    names = select_kernels(file, kernels, arguments.kernel)
-    networks = synthesize_kernels([kernels[name] for name in names], options)
-    fit = estimate_fit(find_board(options.board), networks)
+    networks = compile_for_board(arguments, "clweave fit")
+    fit = estimate_fit(find_board(arguments.options.board), networks)
     # The search for remedies takes longer, and need not be waited for.
     print(*_summary(fit), sep="\n", flush=True)
     if not fit.fits:
         print(*_advice(arguments, fit, networks), sep="\n")
-        raise Failure(f"this does not fit {fit.board.name}: {fit.shortage}", file)
+        raise Failure(f"this does not fit {fit.board.name}: {fit.shortage}", arguments.file)
     print(
         "It fits" + (", but so narrowly that only a build can tell." if fit.load > _TIGHT else ".")
     )
+
+
+def compile_for_board(arguments: Namespace, command: str) -> list[Network]:
+    """The kernel that --kernel names, or else all."""
+    from clweave.boards.pipes import refuse_pipes
+
+    file, options = arguments.file, arguments.options
+    if not options.board:
+        raise UsageError(f"--board is needed: one of {', '.join(board_names())}", command)
+    kernels = translate_file(file, options)
+    chosen = [kernels[name] for name in select_kernels(file, kernels, arguments.kernel)]
+    refuse_pipes(chosen, f"`{command}`")
+    return synthesize_kernels(chosen, options)
 
 
 def refuse_if_hopeless(arguments: Namespace, networks: Sequence[Network]) -> None:

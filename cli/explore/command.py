@@ -14,6 +14,7 @@ from pathlib import Path
 
 from clweave.boards.description import board_names, find_board
 from clweave.boards.options import parse_options
+from clweave.boards.pipes import refuse_pipes
 from clweave.cli.commandline import Parser, add_launch, add_source
 from clweave.cli.errors import DONE, FAULT, Failure, UsageError
 from clweave.cli.explore.cluster import cluster_pool
@@ -97,6 +98,7 @@ def read_job(arguments: Namespace) -> Job:
         print(warning, file=sys.stderr)
     name = select_kernel(file, unit.kernels, arguments.kernel)
     (kernel, key), platform = unit.sources[name], board.platform.rpartition(":")[0]
+    refuse_pipes([kernel], "`clweave explore`")
     sample = read_sample(kernel, arguments, board)
     platform_source = read_source(platform) if platform.endswith(".py") else b""
     return Job(kernel, key, options, board, sample, arguments.timeout, platform_source)
