@@ -94,3 +94,33 @@ with Spinner("k") as spinner:
     os.close(terminal)
     with open(screen, "rb", buffering=0) as shown:
         assert b"k: [bold]building" in shown.read(4096)
+
+
+def test_sub_buffers_take_the_aliasing_build_only_if_they_overlap(sim, builds):
+    values, kernel = np.arange(1, 129, dtype=np.int32), sim.build(RELAY).relay
+    whole, zeros = sim.buffer(values), sim.buffer(np.zeros(96, np.int32))
+    kernel(sim.queue, (1,), None, whole[:128], zeros, whole[128:256], 32).wait()
+    assert builds == [False]
+    values[33:64] = values[:31]
+    kernel(sim.queue, (1,), None, whole[:384], zeros, whole[128:], 96).wait()
+    assert builds == [False, True]
+    for i in range(1, 96):
+        values[32 + i] = values[i - 1]
+    np.testing.assert_array_equal(sim.read(whole), values)
+
+
+def test_sub_buffer_ends_where_it_was_cut(emu):
+    whole = emu.buffer(np.zeros(64, np.int32))
+    with pytest.raises(cl.RuntimeError, match="out of bounds: 'out' has 4 elements"):
+        emu.build(RELAY).relay(emu.queue, (1,), None, whole, whole, whole[128:144], 5).wait()
+
+
+def test_counters_come_with_a_profile_build(sim):
+    buffers = [sim.buffer(np.zeros(50, np.int32)) for _ in range(3)]
+    plain, counted = (
+        sim.build(RELAY, options).relay(sim.queue, (1,), None, *buffers, 50)
+        for options in ("", "--profile")
+    )
+    assert plain.counters is None
+    assert counted.counters.cycles == counted.cycles
+    assert "--profile" in counted.counters.options
