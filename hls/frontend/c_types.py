@@ -229,6 +229,32 @@ class Record(CType):
         return self.name or ("unnamed union" if self.union else "unnamed struct")
 
 
+class Opaque(CType):
+    """A handle that only built-ins look into. It is never in memory, and never changes."""
+
+    @property
+    def size(self) -> int:
+        return self.leaves[-1].end
+
+
+@dataclass(frozen=True)
+class PipeOf(Opaque):
+    """A pipe or a channel, or an array of them. Without `access` it has both ends."""
+
+    packet: CType
+    noun: str = field(compare=False)
+    access: str | None = None
+    shape: tuple[int, ...] = ()
+
+    @property
+    def leaves(self) -> tuple[Leaf, ...]:
+        return Leaf(0, ir.I32), Leaf(4, ir.I32)
+
+    def __str__(self) -> str:
+        lengths = "".join(f"[{length}]" for length in self.shape)
+        return f"{self.access or ''} {self.noun} {self.packet}{lengths}".lstrip()
+
+
 @dataclass(frozen=True, slots=True)
 class Operand:
     """The value of an expression: one IR value for each leaf of its type."""
@@ -275,6 +301,12 @@ NOTHING = Operand(VOID, ())
 
 def is_integer(type: CType) -> bool:
     return isinstance(type, Scalar) and not type.floating
+
+
+def holds_pointer(type: CType) -> bool:
+    if isinstance(type, Record):
+        return any(holds_pointer(member.type) for member in type.fields)
+    return holds_pointer(type.element) if isinstance(type, Array) else isinstance(type, PointerTo)
 
 
 def integer_like(type: Arithmetic, signed: bool) -> Arithmetic:

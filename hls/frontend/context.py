@@ -22,9 +22,16 @@ from clweave.hls.frontend.paths import LoopSummary, Path, Paths
 from clweave.hls.frontend.symbols import Attribute, Broken, Function, Node, Scope, Symbol, Variable
 from clweave.hls.frontend.vendors import misplaced
 from clweave.hls.ir.builder import Builder
-from clweave.hls.ir.nodes import Buffer, Kernel, Storage, Var
+from clweave.hls.ir.nodes import Buffer, Kernel, Pipe, Storage, Var
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
+
+
+class DeclaredPipe(NamedTuple):
+    """`read_pipe` and `write_pipe` wait on one that is `blocking`."""
+
+    pipe: Pipe
+    blocking: bool
 
 
 @dataclass
@@ -46,6 +53,7 @@ class Unit:
     double_literals: set[Location] = field(default_factory=set)
     global_tables: list[Storage] = field(default_factory=list)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
+    pipes: list[DeclaredPipe] = field(default_factory=list)
 
 
 @dataclass
@@ -80,6 +88,8 @@ class Context:
         self.frame: Frame | None = None
         self.location = NOWHERE
         self.inlined = 0
+        # Which copy of an autorun kernel this is.
+        self.compute_id: tuple[int, ...] = ()
         self.undefined = itertools.count()
         self.local_arrays: list[Storage] = []
         self.private_copies: dict[Variable, Storage] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clweave.hls.frontend import guards, memory
 from clweave.hls.frontend.c_types import (
@@ -14,6 +15,7 @@ from clweave.hls.frontend.c_types import (
     Arithmetic,
     CType,
     Operand,
+    PipeOf,
     PointerTo,
     Scalar,
     Vector,
@@ -139,7 +141,7 @@ def space_fits(source: Space, target: Space) -> bool:
 def implicit(cx: Context, operand: Operand, target: CType, purpose: str = "") -> Operand:
     """Convert as an assignment does. `purpose` goes into messages, after the types."""
     source = operand.type
-    if source == target:
+    if source == target or (isinstance(target, PipeOf) and source == replace(target, access=None)):
         return Operand(target, operand.values)
     if isinstance(source, Scalar) and isinstance(target, Arithmetic):
         return convert_elements(cx, operand, target)

@@ -13,12 +13,15 @@ from clweave.hls.frontend import (
     functions,
     initializers,
     memory,
+    pipes,
     places,
 )
 from clweave.hls.frontend.c_types import (
     Array,
     CType,
+    Opaque,
     Operand,
+    PipeOf,
     Qualifiers,
     Record,
     leaf_names,
@@ -50,6 +53,9 @@ def declare(cx: Context, node: Node) -> None:
 
 def bind(cx: Context, variable: Variable, operand: Operand) -> None:
     """Declare a parameter with its value."""
+    if isinstance(variable.type, Opaque):
+        cx.define(variable.name, operand, variable.node)
+        return
     cx.define(variable.name, variable, variable.node)
     _allocate(cx, variable)
     places.store(cx, places.of_variable(cx, variable), operand)
@@ -58,6 +64,8 @@ def bind(cx: Context, variable: Variable, operand: Operand) -> None:
 def declare_literal(cx: Context, node: Node) -> places.Place:
     """A compound literal is a variable without a name, which lasts to the end of its block."""
     type, qualifiers = declarators.resolve(cx, node.type)
+    if isinstance(type, Opaque):
+        cx.fail(f"there can be no literal of a '{type}'")
     if not isinstance(type, Array):
         declarators.require_complete(cx, type, "this literal")
     contents = initializers.evaluate(cx, type, node.init)
@@ -91,6 +99,9 @@ def _declare_variable(cx: Context, node: Node) -> None:
     type, qualifiers = declarators.resolve(cx, node)
     if node.funcspec:
         cx.fail(f"'{node.funcspec[0]}' applies only to functions")
+    if isinstance(type, PipeOf):
+        pipes.declare(cx, node, type)
+        return
     if node.init is None and "extern" in node.storage:
         _declare_external(cx, node, type, qualifiers)
         return

@@ -13,13 +13,15 @@ from clweave.hls.frontend.c_types import (
     Array,
     CType,
     Field,
+    Opaque,
+    PipeOf,
     PointerTo,
     Record,
     Scalar,
     number,
 )
 from clweave.hls.frontend.context import Context
-from clweave.hls.frontend.lexicon import ACCESS_QUALIFIERS
+from clweave.hls.frontend.lexicon import ACCESS_QUALIFIERS, PIPE_NOUNS
 from clweave.hls.frontend.symbols import Attribute, Node, Qualified
 from clweave.hls.ir.types import Space
 
@@ -63,6 +65,8 @@ def resolve_declarator(cx: Context, node: Node) -> Qualified:
 
 
 def pointer_to(cx: Context, target: Qualified) -> PointerTo:
+    if isinstance(target.type, Opaque):
+        cx.fail(f"there can be no pointer to a '{target.type}'")
     space = target.qualifiers.space or cx.default_space
     return PointerTo(target.type, replace(target.qualifiers, space=space, restrict=False))
 
@@ -99,8 +103,9 @@ def array_of(cx: Context, element: CType, length: int | None, node: Node = None)
 
 
 def _qualify(cx: Context, base: Qualified, words: list[str | Attribute], node: Node) -> Qualified:
-    qualifiers = base.qualifiers
-    for word in words or ():
+    type, qualifiers = base
+    # A pipe's access qualifier stands before the word that makes it a pipe.
+    for word in sorted(words or (), key=lambda word: word in ACCESS_QUALIFIERS):
         if word == "const":
             qualifiers = replace(qualifiers, const=True)
         elif word == "volatile":
@@ -108,14 +113,31 @@ def _qualify(cx: Context, base: Qualified, words: list[str | Attribute], node: N
         elif word == "restrict":
             qualifiers = replace(qualifiers, restrict=True)
         elif word in ACCESS_QUALIFIERS:
-            cx.fail(f"'{word}' applies only to images and pipes", node)
+            type = _with_access(cx, type, word, node)
+        elif word in PIPE_NOUNS:
+            type = _pipe_of(cx, type, word, node)
         elif isinstance(word, str):
             if word == "generic" and not cx.has_opencl_2:
                 cx.fail("the generic address space needs -cl-std=CL2.0", node)
             if qualifiers.space not in (None, Space(word)):
                 cx.fail("a type cannot be in two address spaces", node)
             qualifiers = replace(qualifiers, space=Space(word))
-    return Qualified(base.type, qualifiers)
+    return Qualified(type, qualifiers)
+
+
+def _with_access(cx: Context, type: CType, access: str, node: Node) -> CType:
+    if not isinstance(type, PipeOf):
+        cx.fail(f"'{access}' applies only to images and pipes", node)
+    if access == "read_write" or type.access not in (None, access):
+        cx.fail(f"a {type.noun} is either read_only or write_only", node)
+    return replace(type, access=access)
+
+
+def _pipe_of(cx: Context, packet: CType, noun: str, node: Node) -> PipeOf:
+    require_complete(cx, packet, f"a {noun}'s packet", node)
+    if isinstance(packet, Opaque | Array) or c_types.holds_pointer(packet):
+        cx.fail(f"a {noun} carries numbers, vectors and structs of them, not '{packet}'", node)
+    return PipeOf(packet, noun)
 
 
 def _resolve_array(cx: Context, node: Node) -> Qualified:
@@ -127,6 +149,10 @@ def _resolve_array(cx: Context, node: Node) -> Qualified:
         length = expressions.integer_constant(cx, node.dim, what)
         if length <= 0:
             cx.fail(f"an array's length must be positive, not {length}", node.dim)
+    if isinstance(element, PipeOf) and length:
+        return Qualified(replace(element, shape=(length, *element.shape)), qualifiers)
+    if isinstance(element, Opaque):
+        cx.fail(f"there can be no such array of '{element}'", node)
     return Qualified(array_of(cx, element, length, node), qualifiers)
 
 
@@ -193,6 +219,8 @@ def _resolve_members(cx: Context, nodes: list[Node], packed: bool) -> list[Field
         if node.name is None and not (isinstance(type, Record) and not type.name):
             continue
         require_complete(cx, type, f"the member '{node.name}'", node)
+        if isinstance(type, Opaque):
+            cx.fail(f"a member cannot be a '{type}'", node)
         if qualifiers.space is not None:
             cx.fail("a member cannot have an address space of its own", node)
         if node.name and any(node.name == member.name for member in members):

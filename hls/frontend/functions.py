@@ -9,7 +9,7 @@ from pycparser import c_ast
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.frontend import declarations, declarators, statements, templates
-from clweave.hls.frontend.c_types import Array, Operand, Qualifiers, Void, zero
+from clweave.hls.frontend.c_types import Array, Opaque, Operand, PipeOf, Qualifiers, Void, zero
 from clweave.hls.frontend.context import Context, Frame, Unit
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, Variable
@@ -24,6 +24,8 @@ def describe(cx: Context, node: Node) -> Function:
     result, qualifiers = declarators.resolve_declarator(cx, node.type.type)
     if isinstance(result, Array):
         cx.fail("a function cannot return an array", node)
+    if isinstance(result, Opaque):
+        cx.fail(f"a function cannot return a '{result}'", node)
     if qualifiers.space not in (None, Space.PRIVATE):
         cx.fail("a function's result cannot have an address space", node)
     parameters = tuple(_parameter(cx, each) for each in getattr(node.type.args, "params", ()))
@@ -140,8 +142,11 @@ def _parameter(cx: Context, node: Node) -> Parameter:
         element = declarators.resolve_declarator(cx, node.type.type)
         words = node.type.dim_quals
         qualifiers = Qualifiers(const="const" in words, restrict="restrict" in words)
-        return Parameter(node.name, declarators.pointer_to(cx, element), qualifiers, node)
+        if not isinstance(element.type, Opaque):
+            return Parameter(node.name, declarators.pointer_to(cx, element), qualifiers, node)
     type, qualifiers = declarators.resolve(cx, node)
+    if isinstance(type, PipeOf) and type.noun == "pipe":
+        type = replace(type, access=type.access or "read_only")
     if isinstance(type, Array):
         pointer = declarators.pointer_to(cx, Qualified(type.element, qualifiers))
         return Parameter(node.name, pointer, Qualifiers(), node)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import declarators, expressions, functions, loop_hints, packing
+from clweave.hls.frontend import declarators, expressions, functions, loop_hints, packing, pipes
 from clweave.hls.frontend.c_types import (
     BOOL,
     EVENT,
@@ -15,9 +17,10 @@ from clweave.hls.frontend.c_types import (
     Array,
     CType,
     Operand,
+    PipeOf,
     PointerTo,
-    Record,
     Void,
+    holds_pointer,
 )
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.symbols import Attribute, Function, Node, Parameter
@@ -27,6 +30,7 @@ from clweave.hls.limits import given_capacity
 from clweave.hls.options import MAX_COMPUTE_UNITS, MAX_LANES
 
 _HOST_SIZED = frozenset(("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
+MOST_AUTORUN_COPIES = 1024
 
 
 def describe(cx: Context, function: Function) -> Kernel:
@@ -55,6 +59,8 @@ def describe(cx: Context, function: Function) -> Kernel:
         kernel = _limit_dimensions(cx, kernel, attribute)
     if attribute := cx.heed(attributes, "num_simd_work_items"):
         kernel = replace(kernel, lanes=_lanes(cx, kernel, attribute))
+    if attribute := cx.heed(attributes, "autorun"):
+        return _autorun(cx, function, kernel, attribute)
     if attribute := cx.heed(attributes, "num_compute_units"):
         count = math.prod(declarators.attribute_numbers(cx, attribute, 1, 2, 3))
         if count > MAX_COMPUTE_UNITS:
@@ -62,6 +68,23 @@ def describe(cx: Context, function: Function) -> Kernel:
             cx.remark("warning", message, attribute)
         kernel = replace(kernel, compute_units=min(count, MAX_COMPUTE_UNITS))
     return kernel
+
+
+def _autorun(cx: Context, function: Function, kernel: Kernel, attribute: Attribute) -> Kernel:
+    """It is one work-group of its required size, or else one work-item."""
+    if function.parameters:
+        cx.fail("an autorun kernel cannot have arguments: the host never launches it", attribute)
+    if math.prod(_copies(cx, function)) > MOST_AUTORUN_COPIES:
+        cx.fail(f"an autorun kernel may have at most {MOST_AUTORUN_COPIES:,} copies", attribute)
+    if kernel.reqd_work_group_size is None:
+        kernel = replace(kernel, max_global_work_dim=0, reqd_work_group_size=(1, 1, 1))
+    return replace(kernel, autorun=True)
+
+
+def _copies(cx: Context, function: Function) -> list[int]:
+    attribute = cx.heed(function.attributes, "num_compute_units")
+    counts = declarators.attribute_numbers(cx, attribute, 1, 2, 3) if attribute else []
+    return counts if math.prod(counts) > 1 else []
 
 
 def _limit_dimensions(cx: Context, kernel: Kernel, attribute: Attribute) -> Kernel:
@@ -87,12 +110,24 @@ def _lanes(cx: Context, kernel: Kernel, attribute: Attribute) -> int:
     return lanes
 
 
-def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
+def lower(unit: Unit, function: Function, kernel: Kernel) -> Iterator[Kernel]:
+    """Each copy of an autorun kernel is a kernel of its own, named as an array's element is."""
     assert function.scope is not None
-    cx = Context(unit, function.scope, kernel)
+    counts = _copies(Context(unit, function.scope), function) if kernel.autorun else []
+    for ids in itertools.product(*map(range, counts)):
+        copy = replace(kernel, name=kernel.name + "".join(f"[{each}]" for each in ids))
+        cx = Context(unit, function.scope, copy)
+        cx.compute_id = ids
+        yield _lower_body(cx, function, copy)
+
+
+def _lower_body(cx: Context, function: Function, kernel: Kernel) -> Kernel:
     arguments = []
     for position, parameter in enumerate(function.parameters):
         cx.locate(parameter.node.coord)
+        if isinstance(parameter.type, PipeOf):
+            arguments.append(pipes.handle(cx, parameter.node, parameter.type, position))
+            continue
         values = []
         for offset, type in parameter.type.leaves:
             stored, name = packing.stored_type(type), kernel.arguments[position].name
@@ -101,7 +136,7 @@ def lower(unit: Unit, function: Function, kernel: Kernel) -> Kernel:
         arguments.append(Operand(parameter.type, tuple(values)))
     cx.locate(function.location)
     functions.call(cx, arguments, function)
-    literals = frozenset(unit.double_literals)
+    literals = frozenset(cx.unit.double_literals)
     kernel = replace(kernel, body=cx.builder.finish(), double_literals=literals)
     loop_hints.withdraw_ambiguous_promises(cx, kernel)
     return kernel
@@ -111,10 +146,16 @@ def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:
     type, node = parameter.type, parameter.node
     name = parameter.name or f"argument{position}"
     cx.locate(node.coord)
+    if isinstance(type, PipeOf):
+        if type.noun != "pipe" or type.shape:
+            cx.fail(f"a kernel's argument cannot be a '{type}'; declare it at program scope")
+        packet = type.packet
+        pipe = Argument(name, str(packet), None, packet.size, _dtype(packet), location=node.coord)
+        return replace(pipe, pipe="read" if type.access == "read_only" else "write")
     if not isinstance(type, PointerTo):
         if type in (BOOL, EVENT) or _spelling(node) in _HOST_SIZED:
             cx.fail(f"a kernel's argument cannot be '{_spelling(node)}'; use a type such as 'uint'")
-        if _holds_pointer(type):
+        if holds_pointer(type):
             cx.fail(f"a kernel's argument cannot hold a pointer, as '{type}' does")
         const = parameter.qualifiers.const
         return Argument(name, str(type), None, type.size, _dtype(type), const, location=node.coord)
@@ -145,12 +186,6 @@ def _spelling(node: Node) -> str:
     return (
         " ".join(node.type.type.names) if isinstance(node.type.type, c_ast.IdentifierType) else ""
     )
-
-
-def _holds_pointer(type: CType) -> bool:
-    if isinstance(type, Record):
-        return any(_holds_pointer(member.type) for member in type.fields)
-    return _holds_pointer(type.element) if isinstance(type, Array) else isinstance(type, PointerTo)
 
 
 def _dtype(type: CType) -> str | None:

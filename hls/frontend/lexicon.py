@@ -18,6 +18,7 @@ from clweave.hls.frontend.tokens import Budget, Token, tokenize_fragment
 from clweave.hls.frontend.vendors import (
     ON_KERNELS,
     ON_LOOPS,
+    ON_PIPES,
     ON_VARIABLES,
     UNROLL,
     WHY_IDLE,
@@ -43,6 +44,7 @@ class Annotation(NamedTuple):
 
 
 ACCESS_QUALIFIERS = ("read_only", "write_only", "read_write")
+PIPE_NOUNS = ("pipe", "channel")
 
 _C99_KEYWORDS = (
     "auto break case char const continue default do double else enum extern float for goto if "
@@ -71,6 +73,9 @@ _KEYWORDS = {
     "__generic": ("CONST", "generic"),
 }
 _KEYWORDS_2 = {**_KEYWORDS, "generic": ("CONST", "generic")}
+_TYPE_WORDS = frozenset(("CHAR", "SHORT", "INT", "LONG", "FLOAT", "DOUBLE", "VOID", "_BOOL")).union(
+    ("SIGNED", "UNSIGNED", "STRUCT", "UNION", "ENUM", "TYPEOF")
+)
 _PUNCTUATORS = {token.literal: token.tok_type for token in c_lexer._fixed_tokens}
 # Literals are read later, so pycparser only needs to know that these are constants.
 _LITERALS = {"number": "INT_CONST_DEC", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
@@ -110,7 +115,19 @@ class Lexicon:
             else:
                 type = _LITERALS.get(token.kind) or _PUNCTUATORS[token.text]
                 lexicon.lexemes.append(Lexeme(type, token.text, token.location))
+        lexicon._mark_pipes()
         return lexicon
+
+    def _mark_pipes(self) -> None:
+        """`pipe` and `channel` are qualifiers only before a type, where no name could stand."""
+        lexemes = self.lexemes
+        for position, lexeme in enumerate(lexemes):
+            if lexeme.type == "ID" and lexeme.value in PIPE_NOUNS:
+                after = (each.type for each in lexemes[position + 1 : position + 8])
+                first, second, *_ = *(t for t in after if t not in ("CONST", "VOLATILE")), "", ""
+                has_access = position > 0 and lexemes[position - 1].value in ACCESS_QUALIFIERS
+                if first in _TYPE_WORDS or (first == "ID" and (second == "ID" or has_access)):
+                    lexeme.type = "CONST"
 
     def warn(self, location: Location, message: str) -> None:
         self.diagnostics.append(Diagnostic("warning", location, message))
@@ -164,7 +181,7 @@ class Lexicon:
         name = token.text.strip("_")
         if name in _MEANINGFUL or name in ON_LOOPS:
             self._annotate(name, arguments, token.location)
-        elif name in ON_VARIABLES or name in ON_KERNELS:
+        elif name in ON_VARIABLES or name in ON_KERNELS or name in ON_PIPES:
             self._annotate(name, arguments, token.location)
             # Whatever heeds the attribute withdraws this.
             self.diagnostics.append(misplaced(name, token.location))

@@ -15,7 +15,7 @@ from clweave.hls.frontend.symbols import Node
 from clweave.hls.ir.nodes import TRUE, Const, LoopHints, Op
 
 _DIVISIONS = frozenset(("sdiv", "udiv", "srem", "urem"))
-_EFFECTS = frozenset(("loop", "store", "atomic", "barrier", "fence", "printf"))
+_EFFECTS = frozenset(("loop", "store", "atomic", "barrier", "fence", "printf", "push", "pop"))
 _FLOAT_ARITHMETIC = frozenset(("fadd", "fsub", "fmul", "fdiv", "fsqrt", "fma"))
 
 

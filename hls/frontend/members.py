@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from clweave.hls.frontend import expressions, memory, operators, places
+from clweave.hls.frontend import expressions, memory, operators, pipes, places
 from clweave.hls.frontend.c_types import (
     VECTOR_LENGTHS,
     Array,
     CType,
     Operand,
+    PipeOf,
     PointerTo,
     Record,
     Vector,
@@ -31,6 +32,8 @@ def subscript(cx: Context, node: Node) -> Place | Operand:
     if isinstance(index.type, PointerTo) and isinstance(whole, Operand) and is_integer(whole.type):
         whole, index = index, whole
     type = whole.type
+    if isinstance(type, PipeOf):
+        return pipes.subscript(cx, places.load(cx, whole), index)
     if not isinstance(type, Array | Vector | PointerTo):
         cx.fail(f"only an array, a pointer or a vector has elements, not '{type}'")
     if not is_integer(index.type):

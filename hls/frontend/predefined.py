@@ -16,6 +16,8 @@ EXTENSIONS = (
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
     "cles_khr_int64",
+    "cl_intel_channels",
+    "cl_altera_channels",
 )
 
 _KERNEL_EXEC = (
@@ -40,6 +42,7 @@ _LANGUAGE = {
     "NULL": "((void *)0)",
     "CLK_LOCAL_MEM_FENCE": "1",
     "CLK_GLOBAL_MEM_FENCE": "2",
+    "CLK_CHANNEL_MEM_FENCE": "8",
 }
 _INTEGER_LIMITS = {
     "CHAR_BIT": "8",

@@ -22,6 +22,7 @@ from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.relaxed_math import relax_math
 from clweave.hls.passes.sums import reorder_sums
+from clweave.hls.pipework import check_ends
 
 # Parsing and lowering recurse for each `else if` and each term of a sum. Calls between Python
 # functions take no C stack, so a high limit is safe.
@@ -71,7 +72,8 @@ def link(
         if not complete:
             # Lowering withdraws some warnings, so those of the check wait for the link.
             return Translation({}, options.filter_warnings(warnings))
-        lowered = {f.name: kernels.lower(unit, f, kernel) for f, kernel in signatures.items()}
+        lowered = {k.name: k for pair in signatures.items() for k in kernels.lower(unit, *pair)}
+    check_ends(lowered.values())
     if options.unsafe_math_optimizations:
         lowered = {name: reorder_sums(kernel) for name, kernel in lowered.items()}
     lowered = {name: relax_math(kernel, options) for name, kernel in lowered.items()}

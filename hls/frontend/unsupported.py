@@ -9,8 +9,12 @@ _FEATURES = {
         r"image[123]d_\w*t|sampler_t|(read|write)_image(f|i|ui|h)|get_image_\w+"
         r"|CLK_(NORMALIZED_COORDS|ADDRESS|FILTER|IMAGE)_\w+"
     ),
-    "pipes and channels are not supported": (
-        r"pipe|reserve_id_t|\w*(read|write)_(pipe|channel)\w*|get_pipe_\w+|is_valid_reserve_id"
+    "reservations are not supported; read and write a pipe one packet at a time": (
+        r"reserve_id_t|is_valid_reserve_id|CLK_NULL_RESERVE_ID"
+        r"|((work|sub)_group_)?(reserve|commit)_(read|write)_pipe"
+    ),
+    "a pipe's packets cannot be counted; use the result of read_pipe or write_pipe": (
+        "get_pipe_num_packets"
     ),
     "enqueuing kernels from a kernel is not supported": (
         r"queue_t|clk_event_t|ndrange_(t|[123]D)|enqueue_(kernel|marker)|get_default_queue"

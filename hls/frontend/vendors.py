@@ -11,7 +11,8 @@ ON_VARIABLES = frozenset(
 )
 ON_KERNELS = frozenset(
     ("num_simd_work_items", "num_compute_units", "max_global_work_dim", "xcl_max_work_group_size")
-)
+) | {"autorun"}
+ON_PIPES = frozenset(("depth", "xcl_reqd_pipe_depth", "io", "blocking"))
 
 _IDLE = {
     "outer iterations already interleave through inner loops": "loop_coalesce",
@@ -38,7 +39,6 @@ _IDLE = {
     "neighbouring accesses are merged unasked": "xcl_array_reshape xcl_data_pack",
     "a global offset is always supported": "uses_global_work_offset xcl_zero_global_work_offset",
     "there is one global memory": "buffer_location",
-    "a kernel runs only when it is launched": "autorun",
     "the loops of every kernel are pipelined": "task",
 }
 WHY_IDLE = {name: reason for reason, names in _IDLE.items() for name in names.split()}

@@ -61,6 +61,7 @@ class Fence(Flag):
     LOCAL = 1
     GLOBAL = 2
     COPIES = 4
+    CHANNEL = 8
 
 
 AtomicKind = Literal[

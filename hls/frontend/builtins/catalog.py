@@ -11,6 +11,7 @@ from clweave.hls.frontend.builtins import (
     debugging,
     library,
     spaces,
+    transfers,
     vectors,
     work_items,
 )
@@ -31,7 +32,7 @@ def find(cx: Context, name: str) -> Builtin | None:
         needs_opencl_2(name) and not cx.has_opencl_2
     ):
         return None
-    for module in (work_items, vectors, atomics, spaces, debugging):
+    for module in (work_items, vectors, atomics, spaces, debugging, transfers):
         if special := module.find(name):
             return special
     overloads = [*arithmetic.OVERLOADS.get(name, ()), *library.overloads(cx.unit, name)]
@@ -44,5 +45,6 @@ def needs_opencl_2(name: str) -> bool:
 
 def names() -> list[str]:
     """The names that are not made by a pattern, for suggestions."""
-    found = (*arithmetic.OVERLOADS, *work_items.NAMES, *atomics.NAMES, *debugging.NAMES, *index())
+    special = (*work_items.NAMES, *atomics.NAMES, *debugging.NAMES, *transfers.NAMES)
+    found = (*arithmetic.OVERLOADS, *special, *index())
     return [name for name in found if not name.startswith("__")]

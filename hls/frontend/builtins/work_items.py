@@ -45,7 +45,7 @@ def _synchronise(opcode: str, name: str, cx: Context, arguments: list[Operand]) 
     require_count(cx, name, arguments, *counts)
     flags, both = conversions.implicit(cx, arguments[0], UINT).integer, Fence.LOCAL | Fence.GLOBAL
     if cx.reachable:
-        fences = both if flags is None else Fence(flags & both.value)
+        fences = both if flags is None else Fence(flags & (both | Fence.CHANNEL).value)
         if cx.builtin_name == "wait_group_events":
             fences |= Fence.COPIES
         cx.builder.effect(opcode, (cx.paths.predicate,), (), fences)
