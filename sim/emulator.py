@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from clweave.hls.diagnostics import Diagnostic
@@ -13,8 +13,18 @@ from clweave.hls.ir.types import Space
 from clweave.hls.launch import Launch, Outcome
 from clweave.hls.limits import local_capacity, max_group_size
 from clweave.hls.manifest import Area, Manifest
+from clweave.hls.pipework import check_ends, is_joined
 from clweave.hls.target import Target
+from clweave.sim.ensemble import Ensemble
 from clweave.sim.errors import DeviceError, SettingsError
+
+
+def emulate_group(kernels: Iterable[Kernel], target: Target) -> dict[str, EmulatedKernel]:
+    """The kernels of one design that can be launched, from several threads at once."""
+    members = list(kernels)
+    check_ends(members)
+    ensemble = Ensemble(filter(is_joined, members))
+    return {k.name: EmulatedKernel(k, target, ensemble) for k in members if not k.autorun}
 
 
 class EmulatedKernel:
@@ -22,8 +32,9 @@ class EmulatedKernel:
 
     warnings: tuple[Diagnostic, ...] = ()
 
-    def __init__(self, kernel: Kernel, target: Target) -> None:
+    def __init__(self, kernel: Kernel, target: Target, ensemble: Ensemble | None = None) -> None:
         self._kernel = kernel
+        self._ensemble = (ensemble or Ensemble([kernel])) if is_joined(kernel) else None
         writable = (Space.GLOBAL, Space.LOCAL)
         self.manifest = Manifest.create(
             kernel,
@@ -42,7 +53,10 @@ class EmulatedKernel:
         if launch.wave is not None:
             raise DeviceError("emu has no hardware to record a waveform of; use sim or cocotb")
         try:
-            self._interpreter.run(launch, chosen_checks())
+            if self._ensemble:
+                self._ensemble.launch(self._kernel.name, launch, chosen_checks())
+            else:
+                self._interpreter.run(launch, chosen_checks())
         except MemoryError:
             raise DeviceError("emu ran out of memory; CLWEAVE_UNCHECKED=races needs less") from None
         return Outcome()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clweave.hls.interpreter import scalar, uninitialised
-from clweave.hls.interpreter.program import LoopStep, Step
+from clweave.hls.interpreter.pipes import Turns
+from clweave.hls.interpreter.program import LoopStep, Section, Step
 from clweave.hls.interpreter.state import Batch
 from clweave.hls.interpreter.steps import enabled, perform
 from clweave.hls.interpreter.strands import (
@@ -51,25 +52,39 @@ def start(batch: Batch) -> Strand:
     return [Level(program.body, frame, batch.tokens, batch.lanes)]
 
 
-def advance(batch: Batch, strand: Strand) -> list[Pause]:
+def advance(batch: Batch, strand: Strand) -> Turns[list[Pause]]:
     """Returns the strands that are left of it, those first that should run first."""
     while True:
         level = strand[-1]
         body, frame, pauses = level.body, level.frame, None
         for index in range(level.done, len(body)):
             step = body[index]
-            if step.signature or step.op.opcode not in ("loop", "barrier", "vote"):
+            if step.signature or step.op.opcode not in ("loop", "barrier", "vote", "section"):
                 perform(batch, step, frame, level.active)
-                continue
-            level.done = index + 1
-            pauses = _divert(batch, strand, step)
-            break
+            elif isinstance(step, Section):
+                yield from _run_section(batch, strand, step)
+            else:
+                level.done = index + 1
+                pauses = _divert(batch, strand, step)
+                break
         else:
             if level.loop is None:
                 return []
-            pauses = _end_iteration(batch, strand, level.loop)
+            pauses = yield from _end_iteration(batch, strand, level.loop)
         if pauses:
             return [pause for pause in pauses if pause.strand]
+        yield None
+
+
+def _run_section(batch: Batch, strand: Strand, section: Section) -> Turns[None]:
+    frame, positions = strand[-1].frame, np.flatnonzero(strand[-1].active)
+    found = yield from scalar.finish(batch, strand, section)
+    frame.clean(section.results)
+    for slot in section.results:
+        frame.values[slot] = frame.blank()
+        frame.values[slot][positions] = found.values[slot]
+        if taint := found.taints.get(slot):
+            frame.put_taint(slot, positions, *taint)
 
 
 def _divert(batch: Batch, strand: Strand, step: Step) -> list[Pause] | None:
@@ -97,7 +112,7 @@ def _begin_iteration(batch: Batch, level: Level, loop: LoopStep) -> None:
         promise.begin_iteration((batch.first + level.lanes).tolist())
 
 
-def _end_iteration(batch: Batch, strand: Strand, loop: LoopStep) -> list[Pause] | None:
+def _end_iteration(batch: Batch, strand: Strand, loop: LoopStep) -> Turns[list[Pause] | None]:
     level, run = strand[-1], batch.run
     frame = level.frame
     if loop.again in frame.taints:
@@ -120,9 +135,8 @@ def _end_iteration(batch: Batch, strand: Strand, loop: LoopStep) -> list[Pause] 
         level.frame, level.positions = frame.subset(staying, loop.live), level.positions[staying]
         level.active = level.active[staying]
     if not is_idle and scalar.is_worthwhile(batch, level, loop, remaining):
-        for position in np.flatnonzero(level.active):
-            exits = scalar.finish(batch, strand, loop, position)
-            _leave(batch, strand, loop, exits, np.zeros(1, np.intp), level.positions[[position]])
+        exits = yield from scalar.finish(batch, strand, loop)
+        _leave(batch, strand, loop, exits, np.arange(remaining), level.positions[level.active])
         strand.pop()
         return None
     _begin_iteration(batch, level, loop)
@@ -144,7 +158,8 @@ def _leave(
 
 def _is_idle(batch: Batch, level: Level, loop: LoopStep) -> bool:
     """Whether the next iteration would be as the last. A plain loop is asked ever more seldom."""
-    is_due = loop.op in batch.run.program.waiting.listening or level.stalled.bit_count() == 1
+    may_wait = loop.op in batch.run.program.waiting.listening or batch.run.ports.failed
+    is_due = may_wait or level.stalled.bit_count() == 1
     if not (level.stalled and is_due and level.changes == batch.run.memory.changes):
         return False
     values = level.frame.values

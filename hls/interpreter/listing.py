@@ -1,4 +1,4 @@
-"""Writes a loop as a Python function that runs one lane to the loop's end.
+"""Writes a loop or a section as a Python generator that runs one lane to its end.
 
 Each statement does only the usual case of its step. All else, from an uninitialised value to an
 access out of bounds, raises an exception, and `hard` then does the step as for many lanes.
@@ -12,24 +12,27 @@ from collections.abc import Sequence
 from typing import Any
 
 from clweave.hls.interpreter import formulas, uninitialised
-from clweave.hls.interpreter.program import AccessStep, LoopStep, Step
+from clweave.hls.interpreter.journal import Journal
+from clweave.hls.interpreter.program import AccessStep, LoopStep, Section, Step
 from clweave.hls.interpreter.races import element_bit
 from clweave.hls.interpreter.state import Batch
 from clweave.hls.interpreter.steps import is_left_out
+from clweave.hls.ir.operations import TRANSFERS
+from clweave.hls.ir.types import mask
 
 ITERATIONS_PER_LOOK = 256
+# Python allows 20 nested blocks.
+DEEPEST = 15
 
 
 class Writer:
-    """Writes the function `run(lane, *live)`, which needs `names`, `hard`, `holds` and `look`.
+    """Writes the function `run(lane, *inputs)`, which returns `outputs`.
 
-    Slot 5 is the variable `v5`. Each of `logs` gets the index of an access, and for a store the
-    elements that it changed, on the way to the check for races.
+    It needs `names`, `hard`, `transfer`, `holds` and `look`. Slot 5 is the variable `v5`.
     """
 
-    def __init__(self, batch: Batch, loop: LoopStep) -> None:
-        self._batch, self._run = batch, batch.run
-        self.logs: dict[tuple[AccessStep, int], list[int]] = {}
+    def __init__(self, batch: Batch, whole: LoopStep | Section, journal: Journal) -> None:
+        self._batch, self._run, self._journal = batch, batch.run, journal
         self.names: dict[str, Any] = {
             "Hard": formulas.DECLINED,
             "memory": batch.run.memory,
@@ -37,11 +40,16 @@ class Writer:
             "now": time.monotonic,
         }
         self._shifts: dict[int, str] = {}
-        body = self._loop(loop, [])
+        if isinstance(whole, LoopStep):
+            live, self.outputs, body = whole.live, whole.exits, self._loop(whole, [])
+        else:
+            live, self.outputs = whole.args, whole.results
+            body = [line for step in whole.body for line in self._step(step, [whole.number])]
+        self.inputs = [slot for slot in live if slot not in self._run.program.constants]
         self.lines = [
-            f"def run(lane, {''.join(f'v{slot}, ' for slot in loop.live)}):",
+            f"def run(lane, {self._list(self.inputs)}):",
             *_indent(["item = first + lane", *self._shifts.values(), *body]),
-            f"    return ({self._list(loop.exits)})",
+            f"    return ({self._list(self.outputs)})",
         ]
 
     def _name(self, thing: object) -> str:
@@ -58,7 +66,8 @@ class Writer:
         return [f"{self._list(slots)}= {values}"] if slots else []
 
     def _hard(self, step: Step) -> str:
-        call = f"hard({step.number}, {self._list(step.args)})"
+        function = "yield from transfer" if step.op.opcode in TRANSFERS else "hard"
+        call = f"{function}({step.number}, {self._list(step.args)})"
         return f"{self._list(step.results)}= {call}" if step.results else call
 
     def _test(self, loop: LoopStep, slot: int) -> list[str]:
@@ -79,7 +88,7 @@ class Writer:
         body += [*self._test(loop, loop.again), "if not go: break"]
         body += [*self._assign(loop.carried, self._list(loop.nexts)), f"{count} += 1"]
         inner = ", ".join(f"{number}: t{number}" for number in loops[1:])
-        look = f"look({loop.number}, {count}, {{{inner}}}, {self._list(loop.carried)})"
+        look = f"yield from look({loop.number}, {count}, {{{inner}}}, {self._list(loop.carried)})"
         # Short loops within short loops can take long.
         is_deep = loop.depth > 2
         body.append(look if is_deep else f"if not {count} % {ITERATIONS_PER_LOOK}: {look}")
@@ -105,7 +114,23 @@ class Writer:
         if isinstance(step, AccessStep) and step.op not in self._run.program.waiting.signals:
             for buffer in step.buffers if step.op.opcode != "atomic" else ():
                 lines += self._access(step, buffer)
+        if step.op.opcode in TRANSFERS:
+            lines += self._transfer(step)
         return ["try:", *_indent([*lines, "else: raise ValueError"]), f"except Hard: {hard}"]
+
+    def _transfer(self, step: Step) -> list[str]:
+        op, (_, element, *values) = step.op, map(self._value, step.args)
+        fifo = f"(fifo := {self._name(self._run.ports.known[op])}.get({element}))"
+        if op.opcode == "push":
+            pairs = zip(values, op.attr.offsets, strict=True)
+            packet = " | ".join(f"{value} << {8 * offset}" for value, offset in pairs)
+            test, lines, results = f"len({fifo}) < fifo.maxlen", [f"fifo.append({packet})"], ""
+        else:
+            fields = zip(op.attr.offsets, op.results[1:], strict=False)
+            results = ", ".join(f"packet >> {8 * at} & {mask(v.type.width)}" for at, v in fields)
+            test, lines = fifo, ["packet = fifo.popleft()"]
+        lines += ["memory.changes += 1", *self._assign(step.results, f"1, {results}")]
+        return [f"elif {test}:", *_indent(lines)]
 
     def _access(self, step: AccessStep, buffer: int) -> list[str]:
         span, region = self._run.memory.spans[buffer], self._batch.regions[buffer]
@@ -134,8 +159,8 @@ class Writer:
             lines += [f"if {read}({unset}, at) != ({zeros}): raise ValueError"] if unset else []
             lines += self._assign(step.results, f"{read}({data}, at)")
         if self._run.races and (step, buffer) in self._run.races.sites:
-            log = self._name(self.logs.setdefault((step, buffer), []))
-            lines.append(f"{log}.extend((at, {changed}))" if step.writes else f"{log}.append(at)")
+            log = self._name(self._journal.log(step, buffer))
+            lines.append(f"{log}.extend((lane, at, {changed if step.writes else ''}))")
         for promise in self._run.promises.values():
             if (step, buffer) in promise.sites:
                 arguments = f"{self._name(step)}, {buffer}, item, {address}, {changed}"

@@ -27,6 +27,7 @@ from clweave.hls.ir.nodes import (
 )
 from clweave.hls.ir.operations import ACCESSES, PURE, Signature
 from clweave.hls.ir.types import BOOL, I64, ORDER, Pointer, Type
+from clweave.hls.pipework import is_joined
 
 Slots = tuple[int, ...]
 
@@ -94,11 +95,25 @@ class ShuffleStep(Step):
     shuffle: Shuffle
 
 
+@dataclass(eq=False, kw_only=True)
+class Section(Step):
+    """Steps that lanes run one after another. Its slots are theirs."""
+
+    body: tuple[Step, ...]
+
+
 def walk_steps(body: Sequence[Step]) -> Iterator[Step]:
     for step in body:
         yield step
-        if isinstance(step, LoopStep):
+        if isinstance(step, LoopStep | Section):
             yield from walk_steps(step.body)
+
+
+def inputs(body: Sequence[Step]) -> set[int]:
+    """The slots that some steps read and do not define."""
+    used = {slot for step in body for slot in step.args}
+    used.update(*(set(s.live) - set(s.carried) for s in body if isinstance(s, LoopStep)))
+    return used.difference(*(step.results for step in body))
 
 
 class Program:
@@ -113,6 +128,7 @@ class Program:
         lowered = (op for op in walk(kernel.body) if op.opcode in ACCESSES and op.attr.buffers)
         self.reached.update((op, op.attr.buffers) for op in lowered)
         self.waiting = Waiting(kernel, self.reached)
+        self.has_pipes = is_joined(kernel)
         self.constants: dict[int, int] = {}
         self.steps: dict[int, Step] = {}
         self._numbers = {buffer: number for number, buffer in enumerate(self.buffers)}
@@ -192,9 +208,7 @@ class Program:
         carried, again = self._with_roots(loop.carried), self._slot(loop.again)
         nexts, exits = self._with_roots(loop.nexts), self._with_roots(loop.exits)
         inner = [step for step in body if isinstance(step, LoopStep)]
-        used = {again, *nexts, *exits, *carried}.union(
-            *(step.args for step in body), *(set(step.live) - set(step.carried) for step in inner)
-        )
+        used = {again, *nexts, *exits, *carried, *inputs(body)}
         nested = {storage for step in inner for storage in step.op.attr.declared}
         declared = (s for s in loop.attr.declared if s in self._numbers and s not in nested)
         return LoopStep(

@@ -1,4 +1,6 @@
-"""Runs a loop one lane at a time, when too few lanes are left to repay NumPy's overhead."""
+"""Runs lanes one at a time: through a section, or through a loop that has too few left of them to
+repay NumPy's overhead.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +8,22 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from types import CodeType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from clweave.hls.interpreter import uninitialised
-from clweave.hls.interpreter.listing import ITERATIONS_PER_LOOK, Writer
-from clweave.hls.interpreter.program import LoopStep
+from clweave.hls.interpreter import transfers, uninitialised
+from clweave.hls.interpreter.journal import Journal
+from clweave.hls.interpreter.listing import DEEPEST, ITERATIONS_PER_LOOK, Writer
+from clweave.hls.interpreter.pipes import Turns
+from clweave.hls.interpreter.program import LoopStep, Section
 from clweave.hls.interpreter.state import Batch
 from clweave.hls.interpreter.steps import perform
-from clweave.hls.interpreter.strands import Frame, Level, Strand, Taint, open_loops
+from clweave.hls.interpreter.strands import Frame, Lanes, Level, Strand, Taint, open_loops, pick
 
 _MOST_LANES = 16
 # Compiling a loop takes about as long as this many iterations.
 _LEAST_ITERATIONS = 8
-# Python allows 20 nested blocks.
-_DEEPEST = 15
-_LONGEST_LOG = 1 << 16
 _ONE_LANE, _FIRST = np.ones(1, bool), np.zeros(1, np.intp)
 
 
@@ -32,14 +33,17 @@ def is_worthwhile(batch: Batch, level: Level, loop: LoopStep, lanes: int) -> boo
         return False
     is_alone = math.prod(batch.run.launch.geometry.global_size) == 1
     listens = loop.op in batch.run.program.waiting.listening
-    return (is_alone or not listens) and loop.depth <= _DEEPEST
+    return (is_alone or not listens) and loop.depth <= DEEPEST
 
 
-def finish(batch: Batch, strand: Strand, loop: LoopStep, position: np.intp) -> Frame:
-    """Run a lane that is between two iterations. Returns a frame with its exit values."""
-    if loop not in batch.compiled:
-        batch.compiled[loop] = _Compiled(batch, loop)
-    return batch.compiled[loop].run(strand, position)
+def finish(batch: Batch, strand: Strand, step: LoopStep | Section) -> Turns[Frame]:
+    """Run the active lanes, which are at a section or between two iterations of a loop.
+
+    Returns a frame of just those lanes, with the section's results or the loop's exit values.
+    """
+    if step not in batch.compiled:
+        batch.compiled[step] = _Compiled(batch, step)
+    return batch.compiled[step].run(strand)
 
 
 class _Tainted:
@@ -57,17 +61,12 @@ class _Tainted:
         raise TypeError
 
 
-def _unpack(frame: Frame, slots: Sequence[int], position: np.intp | int) -> list[Any]:
-    def own(bits: Any) -> Any:
-        return bits if bits.size == 1 else bits[position : position + 1]
-
-    numbers: list[Any] = []
-    for slot in slots:
-        number, taint = own(frame.values[slot]).item(), frame.taints.get(slot)
-        is_tainted = taint and own(taint.bits)[0]
-        numbers.append(
-            _Tainted(number, Taint(*map(own, taint))) if taint and is_tainted else number
-        )
+def _column(frame: Frame, slot: int, positions: Lanes) -> list[Any]:
+    numbers: list[Any] = pick(frame.values[slot], positions).tolist()
+    if taint := frame.taints.get(slot):
+        bits, origin = (pick(each, positions) for each in taint)
+        for i in np.flatnonzero(bits):
+            numbers[i] = _Tainted(numbers[i], Taint(bits[i : i + 1], origin[i : i + 1]))
     return numbers
 
 
@@ -75,40 +74,63 @@ def _bits(numbers: Sequence[Any]) -> list[int]:
     return [each.bits if isinstance(each, _Tainted) else each for each in numbers]
 
 
+def _pack(lanes: Lanes, slots: Sequence[int], rows: Sequence[Sequence[Any]]) -> Frame:
+    columns = np.array([_bits(row) for row in rows], np.uint64).T.copy()
+    frame = Frame(lanes, dict(zip(slots, columns, strict=True)))
+    for position, row in enumerate(rows):
+        for slot, each in zip(slots, row, strict=True):
+            if isinstance(each, _Tainted):
+                frame.put_taint(slot, _FIRST + position, *each.taint)
+    return frame
+
+
 @lru_cache(maxsize=64)
 def _compile(source: str) -> CodeType:
     return compile(source, "<loop>", "exec")
 
 
-class _Compiled:
-    """The function for one loop and batch, and what it calls back."""
+class _Sighting(NamedTuple):
+    """A loop's state at the iteration `since`. Later ones are compared with it `until` another."""
 
-    def __init__(self, batch: Batch, loop: LoopStep) -> None:
-        self._batch, self._loop, self._steps = batch, loop, batch.run.program.steps
-        writer = Writer(batch, loop)
-        self._logs = writer.logs
-        names = {**writer.names, "hard": self._hard, "look": self._look, "holds": self._holds}
+    changes: int
+    carried: list[int]
+    since: int
+    until: int
+
+
+class _Compiled:
+    """The function for one loop or section and batch, and what it calls back."""
+
+    def __init__(self, batch: Batch, step: LoopStep | Section) -> None:
+        self._batch, self._steps, self._journal = batch, batch.run.program.steps, Journal(batch)
+        writer = Writer(batch, step, self._journal)
+        self._inputs, self._outputs = writer.inputs, writer.outputs
+        calls = {"hard": self._hard, "look": self._look, "holds": self._holds}
+        names = {**writer.names, **calls, "transfer": self._transfer}
         exec(_compile("\n".join(writer.lines)), names)
         self._function = names["run"]
         self._lane = 0
         self._strand: Strand = []
-        self._seen: dict[int, tuple[int, int, list[int]]] = {}
+        self._seen: dict[int, _Sighting] = {}
 
-    def run(self, strand: Strand, position: np.intp) -> Frame:
-        frame = strand[-1].frame
-        self._lane, self._strand, self._seen = int(frame.lanes[position]), strand, {}
+    def run(self, strand: Strand) -> Turns[Frame]:
+        level, run, self._strand = strand[-1], self._batch.run, strand
+        lanes, positions, rows = level.lanes, np.flatnonzero(level.active), []
+        columns = [_column(level.frame, slot, positions) for slot in self._inputs]
         try:
-            exits = self._function(self._lane, *_unpack(frame, self._loop.live, position))
+            for self._lane, *live in zip(lanes.tolist(), *columns, strict=True):
+                if run.must_end():
+                    raise run.unfinished(self._batch.first + self._lane, open_loops(strand))
+                rows.append((yield from self._function(self._lane, *live)))
+                if len(rows) % ITERATIONS_PER_LOOK == 0:
+                    yield from self._give_way()
         finally:
             # A race may be the cause of a fault that came after it.
-            self._flush()
-        return self._pack(self._loop.exits, exits)
+            self._journal.flush()
+        return _pack(lanes, self._outputs, rows)
 
-    def _pack(self, slots: Sequence[int], numbers: Sequence[Any]) -> Frame:
-        bits = np.array(_bits(numbers), np.uint64)[:, None]
-        pairs = zip(slots, numbers, strict=True)
-        taints = {slot: each.taint for slot, each in pairs if isinstance(each, _Tainted)}
-        return Frame(np.array([self._lane]), dict(zip(slots, bits, strict=True)), taints)
+    def _alone(self, slots: Sequence[int], numbers: Sequence[Any]) -> Frame:
+        return _pack(np.array([self._lane]), slots, [numbers])
 
     def _hard(self, number: int, *args: Any) -> list[Any]:
         step = self._steps[number]
@@ -116,41 +138,51 @@ class _Compiled:
             step.op.opcode in ("atomic", "fence")
             or step.op in self._batch.run.program.waiting.signals
         ):
-            self._flush()
-        frame = self._pack(step.args, args)
+            self._journal.flush()
+        frame = self._alone(step.args, args)
         perform(self._batch, step, frame, _ONE_LANE)
-        return _unpack(frame, step.results, 0)
+        return [_column(frame, slot, _FIRST)[0] for slot in step.results]
+
+    def _transfer(self, number: int, *args: Any) -> Turns[list[int]]:
+        step = self._steps[number]
+        if _Tainted in map(type, args):
+            transfers.require_set(self._batch, step, self._alone(step.args, args))
+        return transfers.transfer(self._batch, step, self._lane, _bits(args))
 
     def _holds(self, number: int, condition: _Tainted) -> None:
         """Raises the finding about a loop's condition."""
-        frame = self._pack([0], [condition])
+        frame = self._alone([0], [condition])
         uninitialised.require_condition(self._batch, self._steps[number], frame, 0, _FIRST)
 
-    def _look(self, number: int, iteration: int, inner: dict[int, float], *carried: Any) -> None:
+    def _look(
+        self, number: int, iteration: int, inner: dict[int, float], *carried: Any
+    ) -> Turns[None]:
         """Called now and then between two iterations of a loop.
 
         `inner` has the function's own inner loops that the lane is in, and when it entered each.
         """
         run, item = self._batch.run, self._batch.first + self._lane
-        if run.must_end():
-            loops = [(self._steps[each].op.location, since) for each, since in inner.items()]
-            raise run.unfinished(item, open_loops(self._strand) + loops)
-        if iteration % ITERATIONS_PER_LOOK == 0:
-            state = run.memory.changes, _bits(carried)
-            if self._seen.get(number) == (iteration - ITERATIONS_PER_LOOK, *state):
-                loop = self._steps[number]
-                assert isinstance(loop, LoopStep)
-                raise run.deadlock(item, loop)
-            self._seen[number] = iteration, *state
-        if sum(map(len, self._logs.values())) > _LONGEST_LOG:
-            self._flush()
+        changes = run.memory.changes
+        repeats = iteration % ITERATIONS_PER_LOOK == 0 and self._repeats(number, iteration, carried)
+        while not run.must_end():
+            if not repeats or run.memory.changes != changes:
+                yield from self._give_way()
+                return
+            yield run.idling(item, self._steps[number].op.location)
+        loops = [(self._steps[each].op.location, since) for each, since in inner.items()]
+        raise run.unfinished(item, open_loops(self._strand) + loops)
 
-    def _flush(self) -> None:
-        batch, races = self._batch, self._batch.run.races
-        for (step, buffer), log in self._logs.items():
-            if log and races:
-                columns = np.array(log, np.uint64).reshape(-1, 1 + step.writes).T
-                log.clear()
-                items = np.full(columns[0].size, batch.first + self._lane)
-                site, region = races.sites[step, buffer], batch.regions[buffer]
-                races.access(site, region, items, columns[0].astype(np.intp), *columns[1:])
+    def _repeats(self, number: int, iteration: int, carried: Sequence[Any]) -> bool:
+        """Brent's method, which finds a cycle of any length."""
+        state, span = (self._batch.run.memory.changes, _bits(carried)), ITERATIONS_PER_LOOK
+        if iteration > ITERATIONS_PER_LOOK and (seen := self._seen[number]).changes == state[0]:
+            if seen.carried == state[1] or iteration < seen.until:
+                return seen.carried == state[1]
+            span = 2 * (seen.until - seen.since)
+        self._seen[number] = _Sighting(*state, iteration, iteration + span)
+        return False
+
+    def _give_way(self) -> Turns[None]:
+        if self._journal.is_long:
+            self._journal.flush()
+        yield None

@@ -1,11 +1,13 @@
 """Runs a launch, in batches of whole groups.
 
 A batch starts as one strand. It falls into several only where work-items wait for each other, and
-the next batch starts before it has ended only if they do so in vain.
+the next batch starts before it has ended only if they do so in vain. In a kernel with pipes it
+never does, since those are used in the order of the work-items.
 """
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import deque
 
@@ -13,9 +15,12 @@ import numpy as np
 
 from clweave.hls.diagnostics import Location
 from clweave.hls.interpreter.execution import Pause, Reason, advance, divergence, start
+from clweave.hls.interpreter.pipes import Pipes, Stall, Turns
 from clweave.hls.interpreter.program import Program, Step
+from clweave.hls.interpreter.sections import in_sections, restarting
 from clweave.hls.interpreter.state import Batch, Check, Run
-from clweave.hls.ir.nodes import Kernel, Storage
+from clweave.hls.interpreter.strands import open_loops
+from clweave.hls.ir.nodes import Kernel, Storage, holds_barrier
 from clweave.hls.ir.types import Space
 from clweave.hls.launch import KernelFault, Launch
 
@@ -33,22 +38,47 @@ class Interpreter:
 
     def __init__(self, kernel: Kernel) -> None:
         with np.errstate(all="ignore"):
-            self._program = Program(kernel)
+            self._program = program = Program(restarting(kernel) if kernel.autorun else kernel)
+        if program.has_pipes:
+            program.body = in_sections(program, program.body, ())
 
     def run(self, launch: Launch, checks: Check = Check.NONE) -> None:
         """Changes the launch's memory. Raises `KernelFault` at the first finding."""
-        run = Run(self._program, launch, checks)
+        turns = self.start(launch, checks, Pipes())
+        with np.errstate(all="ignore"), contextlib.closing(turns):
+            for stall in turns:
+                if stall:
+                    turns.throw(stall.fault())
+
+    def start(self, launch: Launch, checks: Check, pipes: Pipes) -> Turns[None]:
+        """A launch that takes turns with others. NumPy's warnings are the caller's to silence."""
+        run = Run(self._program, launch, checks, pipes)
+        turns, memory = _Scheduler(run).finish(), run.memory
+        # All launches of a design keep one count, so that each wakes when another changes memory.
+        memory.changes = pipes.changes + 1
         try:
-            with np.errstate(all="ignore"):
-                _Scheduler(run).finish()
+            for stall in turns:
+                pipes.changes = memory.changes
+                if run.printed and self._program.kernel.autorun:
+                    _print(run)
+                yield stall
+                memory.changes = pipes.changes
+            pipes.changes = memory.changes
         finally:
-            if run.printed:
-                run.printed.sort(key=lambda piece: piece[0])
-                launch.output(b"".join(text for _, text in run.printed))
+            _print(run)
+            turns.close()
+
+
+def _print(run: Run) -> None:
+    pieces, run.printed = sorted(run.printed, key=lambda piece: piece[0]), []
+    if pieces:
+        run.launch.output(b"".join(text for _, text in pieces))
 
 
 def _groups_in_batch(run: Run) -> int:
     program, size = run.program, run.items.group_size
+    if program.has_pipes and any(map(holds_barrier, program.kernel.body)):
+        return 1
     stored = (
         b.size for b in program.buffers if isinstance(b, Storage) and b.space is Space.PRIVATE
     )
@@ -68,18 +98,22 @@ class _Scheduler:
         self._idle: list[tuple[Pause, int]] = []
         self._parked: dict[int, list[Pause]] = {}
 
-    def finish(self) -> None:
+    def finish(self) -> Turns[None]:
         turns, limit = 0, _TURNS_BEFORE_NEXT_BATCH
-        while self._ready or self._find_work():
+        while self._ready or self._find_work() or self._idle:
+            if not self._ready:
+                yield self._stall()
+                continue
             batch, strand, _ = self._ready.popleft()
-            pauses = advance(batch, strand)
+            pauses = yield from advance(batch, strand)
             for pause in pauses:
                 self._file(pause)
+            yield None
             # A work-item that counts while it waits is never idle, but must starve nobody.
             turns = turns + 1 if pauses else 0
             if turns % 4 == 3:
                 self._wake()
-            if turns == limit:
+            if turns == limit and not self._run.program.has_pipes:
                 turns, limit = 0, 2 * limit
                 self._start_batch()
 
@@ -103,10 +137,9 @@ class _Scheduler:
         if self._parked and not self._idle:
             raise self._divergence(next(iter(self._parked.values())))
         earliest = min((pause.batch.first for pause, _ in self._idle), default=math.inf)
-        if self._started * self._run.items.group_size < earliest + _MOST_IN_FLIGHT:
+        ahead = 0 if self._run.program.has_pipes else _MOST_IN_FLIGHT
+        if self._started * self._run.items.group_size < earliest + ahead:
             self._start_batch()
-        if self._idle and not self._ready:
-            raise self._deadlock()
         return bool(self._ready)
 
     def _start_batch(self) -> None:
@@ -142,7 +175,7 @@ class _Scheduler:
             absent = np.setdiff1d(arrived[0] // size * size + np.arange(size), arrived)[0]
         return divergence(batch, _barrier(parts[0]), int(arrived[0]), int(absent))
 
-    def _deadlock(self) -> KernelFault:
+    def _stall(self) -> Stall:
         """Names the first work-item in each loop, and one at each barrier that waits for them."""
         name = self._run.items.name
         places: dict[Location, str] = {}
@@ -154,9 +187,10 @@ class _Scheduler:
         for pause, *_ in self._parked.values():
             text = f"{name(_first_item(pause))} waits at this barrier"
             places.setdefault(_barrier(pause).op.location, text)
-        assert first.strand[-1].loop is not None
-        notes = list(places.items())[1:]
-        return self._run.deadlock(_first_item(first), first.strand[-1].loop, *notes)
+        if self._run.must_end():
+            raise self._run.unfinished(_first_item(first), open_loops(first.strand))
+        (location, _), *notes = places.items()
+        return self._run.idling(_first_item(first), location, *notes)
 
 
 def _first_item(pause: Pause) -> int:

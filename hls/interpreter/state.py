@@ -13,7 +13,8 @@ import numpy as np
 
 from clweave.hls.diagnostics import Location
 from clweave.hls.interpreter.memory import Memory
-from clweave.hls.interpreter.program import LoopStep, Program
+from clweave.hls.interpreter.pipes import Pipes, Ports, Stall
+from clweave.hls.interpreter.program import LoopStep, Program, Step
 from clweave.hls.interpreter.promises import Promise
 from clweave.hls.interpreter.races import Races
 from clweave.hls.interpreter.strands import Mask
@@ -42,7 +43,7 @@ class Check(Flag):
 class Run:
     """`printed` has each piece of text with the work-item that printed it."""
 
-    def __init__(self, program: Program, launch: Launch, checks: Check) -> None:
+    def __init__(self, program: Program, launch: Launch, checks: Check, pipes: Pipes) -> None:
         self.program, self.launch, self.checks = program, launch, checks
         self.items, self.memory = WorkItems(launch.geometry), Memory(program, launch)
         self.races = Races(program, self.memory, self.items) if Check.RACES in checks else None
@@ -52,6 +53,7 @@ class Run:
             if isinstance(step, LoopStep) and step.op.attr.ivdep and Check.IVDEP in checks
         }
         self.promises = {loop: promise for loop, promise in promises.items() if promise.sites}
+        self.ports = Ports(pipes, program.kernel, launch)
         self.printed: list[tuple[int, bytes]] = []
         self._deadline = math.inf if launch.timeout is None else time.monotonic() + launch.timeout
 
@@ -70,12 +72,14 @@ class Run:
             location, message = long[-1], f"{message}, in this loop"
         return self.items.fault(item, message, location, kind=Unfinished)
 
-    def deadlock(self, item: int, loop: LoopStep, *notes: tuple[Location, str]) -> KernelFault:
+    def idling(self, item: int, loop: Location, *notes: tuple[Location, str]) -> Stall:
+        """A work-item has been seen to repeat itself while nothing changed."""
+        failed = [each for each, seen in self.ports.failed.items() if seen == self.memory.changes]
         message = (
             f"deadlock: {self.items.name(item)} is still running this loop and always will be, "
             "since it repeats itself and memory no longer changes"
         )
-        return self.items.fault(item, message, loop.op.location, *notes)
+        return Stall(failed, loop, lambda: self.items.fault(item, message, loop, *notes))
 
 
 class Batch:
@@ -86,7 +90,7 @@ class Batch:
         self.first, self.lanes = groups.start * size, np.arange(len(groups) * size)
         self.tracks_unset = Check.UNINITIALISED in run.checks
         self.regions = run.memory.regions(self.lanes.size, track_unset=self.tracks_unset)
-        self.compiled: dict[LoopStep, Any] = {}
+        self.compiled: dict[Step, Any] = {}
         self._ids = run.items.ids(self.first + self.lanes)
         self._live, self.tokens = self._pack()
         self.group_tokens = int(self.tokens[:size].sum())

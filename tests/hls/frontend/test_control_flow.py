@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+from clweave.hls.interpreter import Check
 from tests.hls.frontend.running import assert_same_as_pocl, run
 
 VARIABLES = ("a", "b", "c", "v.x", "v.y")
@@ -157,4 +158,4 @@ def test_loops_made_of_gotos_may_overlap_and_declare():
 def test_uninitialised_variables_and_missing_results_are_zero():
     source = """int maybe(int x) { if (x > 100) {} }
     kernel void k(global int *a) { int unset; float4 v; a[0] = unset + v.z; a[1] = maybe(a[1]); }"""
-    assert run(source, np.array([5, 5], np.int32))[0].tolist() == [0, 0]
+    assert run(source, np.array([5, 5], np.int32), checks=Check.NONE)[0].tolist() == [0, 0]
