@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import identifier
@@ -59,9 +59,16 @@ def datapath_signature(manifest: Manifest) -> wiring.Signature:
        watches for AXI error responses.
     5. `activity` has two bits for each loop among the manifest's `sites`: an iteration starts,
        and a thread leaves. The registers that are read keep their values through the reset.
+    6. A kernel with `pipes` has a stream of packets for each, `pipe0` and so on. `waiting` has a
+       bit for each of the manifest's `waits`, and `moves` shows that tokens get somewhere.
     """
+    packets = {
+        f"pipe{index}": (Out if end.writes else In)(stream.Signature(8 * end.size))
+        for index, end in enumerate(manifest.pipes)
+    }
     return wiring.Signature(
         launch_members(manifest, In)
+        | (packets and packets | {"waiting": Out(len(manifest.waits)), "moves": Out(1)})
         | status_members(manifest, Out)
         | {"axi": Out(Axi4(manifest.ports.memory_data)), "finished": Out(1)}
         | {"abort": In(1), "fault": Out(16)}

@@ -18,6 +18,7 @@ from clweave.hdl.memory import GlobalMemory
 from clweave.hdl.memory.serial import SerialMemory, SerialRam
 from clweave.hdl.network.dispatcher import Dispatcher, Feeder
 from clweave.hdl.network.interlock import interlock_ports
+from clweave.hdl.network.pipe_port import PipeEnds
 from clweave.hdl.network.region import RegionHardware, Surroundings
 from clweave.hdl.network.statics import Statics
 from clweave.hdl.ram import OnChipRam
@@ -25,7 +26,7 @@ from clweave.hls.ir.nodes import Loop
 from clweave.hls.limits import max_group_tokens
 from clweave.hls.manifest import AXES
 from clweave.hls.network.memory import spread_over_compute_units
-from clweave.hls.network.model import LoopUnit, Network
+from clweave.hls.network.model import Network
 
 
 class Datapath(wiring.Component):
@@ -61,6 +62,8 @@ class Datapath(wiring.Component):
         m.d.comb += halted.eq(self._record_faults(m, probes))
         printing = self._print(m, probes, halted, memory.ports[-1][0]) if instruments.prints else 0
         self._report_activity(m, probes)
+        if design.ends:
+            m.submodules.pipes = PipeEnds(design, self, probes[0], halted, self._library)
         if instruments.profile:
             tokens = [(own, f.tokens) for own, f in zip(probes, dispatcher.feeders, strict=True)]
             fetches = {
@@ -97,9 +100,8 @@ class Datapath(wiring.Component):
         timed = [own.traffic[op] for op in faults if isinstance(op, Loop) for own in probes]
         if timed:
             moves = [signal for own in probes for signal in own.moves.values()]
-            loops = (unit for unit in design.region.units() if isinstance(unit, LoopUnit))
-            latency = design.region.latency + sum(loop.body.latency for loop in loops)
-            m.submodules.watchdog = watchdog = Watchdog(timed, moves, self.axi, latency)
+            watchdog = Watchdog(timed, moves, self.axi, design.unseen_cycles)
+            m.submodules.watchdog = watchdog
             barks = iter(watchdog.barks)
         for code, (op, site) in enumerate(faults.items(), start=1):
             for alarm in (own.alarms.get(op) for own in probes):
@@ -116,7 +118,7 @@ class Datapath(wiring.Component):
     def _print(self, m: Module, probes: list[Probes], halted: Value, port: Any) -> Value:
         """Return whether a record is being written."""
         calls = [
-            (number, op.attr, own.prints[op])
+            (number, op.attr, own.calls[op])
             for number, op in enumerate(self._network.design.instruments.prints)
             for own in probes
         ]

@@ -133,6 +133,23 @@ class FaultSite:
 
 
 @dataclass(frozen=True)
+class PipeEnd:
+    """The kernel `writes` to a FIFO of `depth` packets of `size` bytes, or reads from it.
+
+    `noun` is the source's word for it. It is the `argument` of that index, or else is declared at
+    program scope, and may have a port called `io` for its other end.
+    """
+
+    name: str
+    noun: str
+    writes: bool
+    size: int
+    depth: int
+    io: str | None
+    argument: int | None
+
+
+@dataclass(frozen=True)
 class Manifest:
     """`module` names the top module in Verilog.
 
@@ -159,6 +176,7 @@ class Manifest:
     faults: tuple[FaultSite, ...]
     sites: tuple[Site, ...] = ()
     formats: tuple[Format, ...] = ()
+    pipes: tuple[PipeEnd, ...] = ()
 
     @classmethod
     def create(
@@ -178,6 +196,7 @@ class Manifest:
         compute_units: int = 1,
         sites: Sequence[Site] = (),
         formats: Sequence[Format] = (),
+        pipes: Sequence[PipeEnd] = (),
         extra_registers: Sequence[tuple[str, int, str]] = (),
     ) -> Manifest:
         """Lay out the registers. `build_id` is whatever tells builds apart; a hash is kept."""
@@ -216,6 +235,7 @@ class Manifest:
             faults=tuple(replace(site, file=portable(site.file)) for site in faults),
             sites=tuple(replace(site, file=portable(site.file)) for site in sites),
             formats=tuple(formats),
+            pipes=tuple(pipes),
         )
 
     def register(self, name: str) -> Register:
@@ -226,6 +246,11 @@ class Manifest:
         """Those that only some kernels have, each of which is a port of the datapath."""
         common = {register.name for register in _lay_out_registers(0, 1, ())}
         return tuple(register for register in self.registers if register.name not in common)
+
+    @property
+    def waits(self) -> list[Site]:
+        """The places where the kernel may wait for a pipe."""
+        return [site for site in self.sites if site.kind in ("read", "write")]
 
     def to_json(self) -> str:
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
@@ -263,6 +288,7 @@ class Manifest:
                 for site in fields["faults"]
             ),
             "sites": tuple(Site(**site) for site in fields.get("sites", ())),
+            "pipes": tuple(PipeEnd(**end) for end in fields.get("pipes", ())),
             "formats": tuple(
                 Format(each["text"], tuple(each["widths"]), tuple(each["strings"]))
                 for each in fields.get("formats", ())

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.pipework import MAX_DEPTH
 from clweave.hls.target import BUS_WIDTHS, FAMILIES, Target
 
 MAX_LANES = 16
@@ -58,6 +59,7 @@ _COUNTS = {
     "--lanes": ("lanes", MAX_LANES),
     "--compute-units": ("compute_units", MAX_COMPUTE_UNITS),
     "--ii": ("ii", MAX_INTERVAL),
+    "--pipe-depth": ("pipe_depth", MAX_DEPTH),
 }
 _WITH_VALUE = ("-cl-std", "--board", "--family", "--clock", "--bus-width", *_COUNTS)
 _MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
@@ -83,6 +85,7 @@ class BuildOptions:
     lanes: int | None = None
     compute_units: int | None = None
     ii: int | None = None
+    pipe_depth: int | None = None
     may_alias: bool = False
     checked: bool = False
     profile: bool = False

@@ -10,12 +10,14 @@ from typing import Any
 from clweave.hls.analysis.double_literals import warn_of_double_literals
 from clweave.hls.analysis.lockstep import warn_of_lockstep
 from clweave.hls.analysis.strides import walks_columns
+from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.limits import max_group_size
 from clweave.hls.network.build import build_network
 from clweave.hls.network.copies import plan_copies
 from clweave.hls.network.model import Network
+from clweave.hls.network.pipes import sharing_fence
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
 from clweave.hls.passes.bounds import check_bounds
@@ -32,6 +34,7 @@ from clweave.hls.passes.memory_order import order_memory
 from clweave.hls.passes.merge_accesses import merge_accesses
 from clweave.hls.passes.multipliers import choose_multipliers
 from clweave.hls.passes.narrow import narrow_integers
+from clweave.hls.passes.pipe_elements import select_pipe_elements
 from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.recurrences import carry_stored_values
@@ -53,12 +56,20 @@ Pass = Callable[[Kernel], Kernel]
 Observer = Callable[[str, Kernel], None]
 
 _MOST_ROUNDS = 12
+_UNCACHED = (
+    "other kernels may see global memory at this fence, so this one is built without caches and "
+    "makes one access at a time; to order only channels, use CLK_CHANNEL_MEM_FENCE alone"
+)
 
 
 def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None = None) -> Network:
     """Raises `CompileError`. `observe` is given the name and result of each pass."""
     # Passes may remove what the limit was derived from.
     kernel = replace(kernel, max_work_group_size=max_group_size(kernel))
+    warnings = []
+    if (fence := sharing_fence(kernel)) and not options.target.lean:
+        options = replace(options, target=replace(options.target, lean=True))
+        warnings.append(Diagnostic("warning", fence.location, _UNCACHED))
     alias: dict[str, Any] = {"may_alias": options.may_alias}
     interval, lean, checked = options.ii or 1, options.target.lean, options.checked
 
@@ -80,10 +91,11 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(partial(name_reporters, checked=checked))
     unroll = partial(unroll_loops, interval=interval, lean=lean)
     repeat(make_circular_buffers, promote_private_arrays, unroll)
-    warnings = unmet_requests(kernel) + unmet_register_requests(kernel)
+    warnings += unmet_requests(kernel) + unmet_register_requests(kernel)
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
+    run(select_pipe_elements)
     warnings += warn_of_lockstep(kernel)
     run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.ir.nodes import Const, Kernel, Op, Pipe, walk
+from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Pipe, walk
 from clweave.hls.ir.operations import TRANSFERS
 
 # LUT RAM is no cheaper below this depth.
@@ -15,6 +15,8 @@ LEAST_CAPACITY = 16
 # The packets that hardware holds for a pipe argument, unless `--pipe-depth` says otherwise.
 ARGUMENT_DEPTH = 1024
 MAX_DEPTH = 1 << 24
+# Up to this many transfers of one body on one end, those that are switched off take no cycle.
+MOST_SKIPPED = 4
 
 
 class End(NamedTuple):
@@ -50,6 +52,26 @@ def end_of(op: Op) -> End | None:
     return (
         End(op.attr.pipe, element.bits, op.opcode == "push") if isinstance(element, Const) else None
     )
+
+
+def find_ends(body: Sequence[Op]) -> dict[End, list[Op]]:
+    """The transfers on each end, leaving out those whose element is not a constant."""
+    found: dict[End, list[Op]] = {}
+    for op in transfers(body):
+        if end := end_of(op):
+            found.setdefault(end, []).append(op)
+    return found
+
+
+def split_by_body(body: Sequence[Op], ops: Sequence[Op]) -> list[list[Op]]:
+    """Those of `ops` that lie directly in `body`, and in each loop within it that has some."""
+    bodies = [body, *(op.body for op in walk(body) if isinstance(op, Loop))]
+    return [own for each in bodies if (own := [op for op in each if op in ops])]
+
+
+def scatters_an_end(body: Sequence[Op]) -> bool:
+    """Whether an end is used both inside and outside a loop, or in two loops."""
+    return any(len(split_by_body(body, ops)) > 1 for ops in find_ends(body).values() if ops[1:])
 
 
 def is_joined(kernel: Kernel) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 FORMAT_VERSION = 1
 
-SiteKind = Literal["kernel", "loop", "load", "store", "atomic", "barrier"]
+SiteKind = Literal["kernel", "loop", "load", "store", "atomic", "barrier", "read", "write"]
 
 
 class ProfileError(ValueError):
@@ -18,7 +18,7 @@ class ProfileError(ValueError):
 
 @dataclass(frozen=True)
 class Site:
-    """A place in the source that tokens pass. `name` is that of the buffers it accesses.
+    """A place in the source that tokens pass. `name` is that of its buffers or its pipe.
 
     For each token, the kernel or a loop does `float_operations` and `integer_operations` outside
     its inner loops.

@@ -10,6 +10,9 @@ from clweave.hls.analysis.uniformity import is_single_work_item, waits_for_other
 from clweave.hls.diagnostics import Diagnostic, Location
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import is_joined, transfers
+
+_IN_ORDER = "work-items use a pipe or channel one after another"
 
 
 class Replication(NamedTuple):
@@ -25,14 +28,17 @@ def plan_replication(kernel: Kernel, options: BuildOptions) -> Replication:
     if lanes < asked:
         message = f"building {lanes} lane{'s' * (lanes > 1)} instead of {asked}: {reason}"
         warnings.append(Diagnostic("warning", place, message))
-    if units > 1 and is_single_work_item(kernel):
-        message = f"building 1 compute unit instead of {units}: the kernel uses no work-item's id"
+    if units > 1 and (is_joined(kernel) or is_single_work_item(kernel)):
+        reason = _IN_ORDER if is_joined(kernel) else "the kernel uses no work-item's id"
+        message = f"building 1 compute unit instead of {units}: {reason}"
         warnings.append(Diagnostic("warning", kernel.location, message))
         units = 1
     return Replication(lanes, units, warnings)
 
 
 def _most_lanes(kernel: Kernel, asked: int) -> tuple[int, Location, str]:
+    if ops := transfers(kernel.body):
+        return 1, ops[0].location, _IN_ORDER
     if not any(map(is_lane_id, kernel.body)):
         return 1, kernel.location, "the kernel uses no global or local id in dimension 0"
     for op in walk(kernel.body):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Protocol
 
-from clweave.hls.launch import Memory
+from clweave.hls.launch import KernelFault, Memory
 
 
 class StrayAccess(Exception):
@@ -17,7 +17,11 @@ class StrayAccess(Exception):
 
 
 class Stuck(Exception):
-    """The hardware has been shown never to finish."""
+    """The hardware has been shown never to finish. It may come with the `fault` to report."""
+
+    def __init__(self, fault: KernelFault | None = None) -> None:
+        super().__init__(fault)
+        self.fault = fault
 
 
 class Backend(Protocol):

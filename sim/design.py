@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,19 +44,21 @@ class Request:
 
 @dataclass(frozen=True)
 class Design:
+    """If it `is_joint`, the manifest is that of one of the kernels in the module."""
+
     manifest: Manifest
     verilog: str
     warnings: tuple[Diagnostic, ...] = ()
+    is_joint: bool = False
 
 
 def load_design(request: Request) -> Design:
     key = [request.key, str(request.options), source_digest()]
     folder = cached("design", key, functools.partial(_build, request))
-    warnings = json.loads((folder / "warnings.json").read_bytes())
     return Design(
         Manifest.from_json((folder / "manifest.json").read_bytes()),
         (folder / "kernel.v").read_text(encoding="utf-8"),
-        tuple(Diagnostic(**each | {"location": Location(**each["location"])}) for each in warnings),
+        read_warnings(folder),
     )
 
 
@@ -72,4 +74,13 @@ def _build(request: Request, folder: Path) -> None:
         raise DeviceError(str(error)) from None
     (folder / "kernel.v").write_text(verilog, encoding="utf-8")
     (folder / "manifest.json").write_text(network.manifest.to_json())
-    (folder / "warnings.json").write_text(json.dumps([asdict(each) for each in network.warnings]))
+    write_warnings(folder, network.warnings)
+
+
+def write_warnings(folder: Path, warnings: Iterable[Diagnostic]) -> None:
+    (folder / "warnings.json").write_text(json.dumps([asdict(each) for each in warnings]))
+
+
+def read_warnings(folder: Path) -> tuple[Diagnostic, ...]:
+    stored = json.loads((folder / "warnings.json").read_bytes())
+    return tuple(Diagnostic(**each | {"location": Location(**each["location"])}) for each in stored)

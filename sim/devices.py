@@ -12,6 +12,9 @@ at a time.
 was ended. Everything else that a user should read is a `clweave.sim.errors.DeviceError`. Ctrl-C
 raises `KeyboardInterrupt`. The kernel can be launched again after any of these.
 
+`load_group` does the same for kernels that share one design, which may be launched at the same
+time, each from a thread of its own.
+
 The caller compares `manifest.may_alias` and each argument's `written` with the buffers, and
 loads the `--may-alias` build if need be. Other things can be cached with `clweave.sim.cache`.
 """
@@ -20,7 +23,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from clweave.hls.diagnostics import Diagnostic
@@ -28,10 +31,11 @@ from clweave.hls.ir.nodes import Kernel
 from clweave.hls.launch import Launch, Outcome
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
-from clweave.sim.design import Progress, Request, load_design
+from clweave.sim.design import Design, Progress, Request, load_design
 from clweave.sim.errors import DeviceError, SettingsError
+from clweave.sim.hardware import SimulatedKernel
 from clweave.sim.settings import Settings
-from clweave.sim.tools import find_tool, verilator_problem
+from clweave.sim.tools import Tool, find_tool, verilator_problem
 
 DEVICES = {
     "sim": "the generated RTL on Verilator, or without it on Amaranth's simulator",
@@ -64,35 +68,19 @@ def load_kernel(
     added here. `settings` default to the environment's. `progress` is called with a short phrase
     before each slow step.
     """
-    if device not in DEVICES:
-        raise DeviceError(f"there is no device {device!r}; choose from {', '.join(DEVICES)}")
     request = Request(
         kernel if callable(kernel) else lambda: kernel,
         options,
         key,
-        Settings.from_environment() if settings is None else settings,
-        progress or (lambda step: None),
+        *_defaults(device, settings, progress),
     )
-    return {"sim": _load_sim, "cocotb": _load_cocotb, "emu": _load_emu}[device](request)
+    # Each device imports only what it needs, which keeps a cached launch quick.
+    if device == "emu":
+        from clweave.sim.emulator import EmulatedKernel
 
-
-# Each of these imports only what it needs, which keeps a cached launch quick.
-
-
-def _load_sim(request: Request) -> LoadedKernel:
-    wanted = request.settings.simulator
-    if wanted == "icarus":
-        raise SettingsError("sim runs on verilator or amaranth; Icarus serves the cocotb device")
-    if wanted != "amaranth":
-        tool = find_tool("verilator")
-        problem = verilator_problem(tool)
-        if tool and not problem:
-            from clweave.sim import verilator
-
-            return verilator.load(load_design(request), tool, request.settings, request.progress)
-        if wanted:
-            raise DeviceError(problem)
-        _announce_fallback(problem)
+        return EmulatedKernel(request.kernel(), options.target)
+    if simulate := _choose_simulator(device, request.settings, request.progress):
+        return simulate(load_design(request))
 
     from clweave.hdl.datapath import Datapath
     from clweave.sim import fallback
@@ -102,19 +90,63 @@ def _load_sim(request: Request) -> LoadedKernel:
     return fallback.load(network.manifest, tuple(network.warnings), datapath, request.settings)
 
 
+def load_group(
+    device: str,
+    kernels: Callable[[], Sequence[Kernel]],
+    options: BuildOptions,
+    key: str,
+    settings: Settings | None = None,
+    progress: Progress | None = None,
+) -> dict[str, LoadedKernel]:
+    """Like `load_kernel`. The result has each of the kernels that is not autorun, by name."""
+    from clweave.sim.group import GroupRequest, load_joined, refuse_ports
+
+    request = GroupRequest(kernels, options, key, *_defaults(device, settings, progress))
+    if device == "emu":
+        from clweave.sim.emulator import emulate_group
+
+        return dict(emulate_group(refuse_ports(kernels()), options.target))
+    return dict(load_joined(request, _choose_simulator(device, request.settings, request.progress)))
+
+
+def _defaults(
+    device: str, settings: Settings | None, progress: Progress | None
+) -> tuple[Settings, Progress]:
+    if device not in DEVICES:
+        raise DeviceError(f"there is no device {device!r}; choose from {', '.join(DEVICES)}")
+    return settings or Settings.from_environment(), progress or (lambda step: None)
+
+
+def _choose_simulator(
+    device: str, settings: Settings, progress: Progress
+) -> Callable[[Design], SimulatedKernel] | None:
+    """What runs a design's Verilog, or None where only Amaranth's simulator is at hand."""
+    if device == "cocotb":
+        from clweave.sim import cocotb_device
+
+        simulator = cocotb_device.choose_simulator(settings)
+        return lambda design: cocotb_device.load(design, simulator, settings, progress)
+    if tool := _find_verilator(settings.simulator):
+        from clweave.sim import verilator
+
+        return lambda design: verilator.load(design, tool, settings, progress)
+    return None
+
+
+def _find_verilator(wanted: str | None) -> Tool | None:
+    if wanted == "icarus":
+        raise SettingsError("sim runs on verilator or amaranth; Icarus serves the cocotb device")
+    if wanted == "amaranth":
+        return None
+    tool = find_tool("verilator")
+    if not (problem := verilator_problem(tool)):
+        return tool
+    if wanted:
+        raise DeviceError(problem)
+    _announce_fallback(problem)
+    return None
+
+
 @functools.cache
 def _announce_fallback(problem: str) -> None:
     print(f"clweave: using Amaranth's simulator, which is far slower. {problem}", file=sys.stderr)
-
-
-def _load_cocotb(request: Request) -> LoadedKernel:
-    from clweave.sim.cocotb_device import choose_simulator, load
-
-    simulator = choose_simulator(request.settings)
-    return load(load_design(request), simulator, request.settings, request.progress)
-
-
-def _load_emu(request: Request) -> LoadedKernel:
-    from clweave.sim.emulator import EmulatedKernel
-
-    return EmulatedKernel(request.kernel(), request.options.target)

@@ -146,7 +146,10 @@ def _await_end(
             if backend.wait(_WAIT_SECONDS):
                 return None
         why = why_ended(launch)
-    except Stuck:
+    except Stuck as stuck:
+        if stuck.fault:
+            _abort(backend, manifest, registers)
+            return stuck.fault
         kind, why = KernelFault, "will never finish: its hardware keeps returning to the same state"
     place, where = find_running_loop(manifest, _watch(backend, registers))
     _abort(backend, manifest, registers)

@@ -39,15 +39,18 @@ def load(
 
 
 class AmaranthBackend:
-    def __init__(self, top: Top, settings: Settings, wave: Path | None) -> None:
-        self._top, self._settings = top, settings
+    def __init__(
+        self, top: Any, settings: Settings, wave: Path | None, domain: str = "sync"
+    ) -> None:
+        self._top, self._settings, self._domain = top, settings, domain
         self._cycle = 0
         self._control = {"wstrb": 0b1111, "bready": 1, "rready": 1}
         self._answers: dict[str, int] = {}
         self._interrupt = False
-        self.attach({})
+        self._space = AddressSpace({})
+        self._memory = self._fresh_memory(self._space)
         self._simulator = Simulator(top)
-        self._simulator.add_clock(_CLOCK_SECONDS)
+        self._simulator.add_clock(_CLOCK_SECONDS, domain=domain)
         self._simulator.add_testbench(self._clock_cycles)
         self._recording = contextlib.ExitStack()
         if wave:
@@ -65,9 +68,10 @@ class AmaranthBackend:
         return self._answers["rdata"]
 
     def attach(self, memory: Memory) -> dict[int, int]:
-        beat_bytes = len(self._top.m_axi_gmem.wstrb)
-        self._space = AddressSpace(memory)
-        self._memory = ReferenceMemory(self._space, beat_bytes, self._settings)
+        self._space = self._memory.space = AddressSpace(memory)
+        # Another kernel of the design may be using the bus.
+        if not self._memory.in_use:
+            self._memory = self._fresh_memory(self._space)
         return {}
 
     def detach(self) -> None:
@@ -86,6 +90,9 @@ class AmaranthBackend:
 
     def close(self) -> None:
         self._recording.close()
+
+    def _fresh_memory(self, space: AddressSpace) -> ReferenceMemory:
+        return ReferenceMemory(space, len(self._top.m_axi_gmem.wstrb), self._settings)
 
     def _step(self) -> None:
         cycle = self._cycle
@@ -125,4 +132,4 @@ class AmaranthBackend:
             self._answers = {name: context.get(getattr(control, name)) for name in answers}
             self._interrupt = bool(context.get(self._top.interrupt))
             self._cycle += 1
-            await context.tick()
+            await context.tick(self._domain)

@@ -30,7 +30,7 @@ class SimulatedKernel:
         open_backend: Callable[[Path | None], Backend],
     ) -> None:
         self.manifest, self.warnings = manifest, warnings
-        self._open_backend = open_backend
+        self.open_backend = open_backend
         self._idle: Backend | None = None
         self._lock = threading.Lock()
 
@@ -41,7 +41,7 @@ class SimulatedKernel:
 
     @contextlib.contextmanager
     def _reused(self) -> Iterator[Backend]:
-        backend, self._idle = self._idle or self._open_backend(None), None
+        backend, self._idle = self._idle or self.open_backend(None), None
         try:
             yield backend
         except KernelFault:
@@ -66,7 +66,7 @@ class SimulatedKernel:
         except OSError as error:
             raise DeviceError(f"cannot write the waveform {wave}: {error.strerror}") from None
         try:
-            backend = self._open_backend(partial)
+            backend = self.open_backend(partial)
             try:
                 yield backend
             finally:

@@ -69,7 +69,7 @@ class ReferenceMemory:
     """In each cycle, call `drive` and then `observe`."""
 
     def __init__(self, space: AddressSpace, beat_bytes: int, settings: Settings) -> None:
-        self._space, self._beat_bytes, self._settings = space, beat_bytes, settings
+        self.space, self._beat_bytes, self._settings = space, beat_bytes, settings
         self._now = self._path_free = 0
         self._pins = {"rvalid": 0, "bvalid": 0}
         self._waiting: dict[str, Burst | WriteBeat | None] = {}
@@ -83,6 +83,10 @@ class ReferenceMemory:
     @property
     def drained(self) -> bool:
         return not (self._answers or self._writes or self._early_beats)
+
+    @property
+    def in_use(self) -> bool:
+        return not self.drained or any(self._waiting.values())
 
     def drive(self) -> dict[str, int]:
         """The slave's signals in this cycle, by name."""
@@ -154,7 +158,7 @@ class ReferenceMemory:
         for index in range(burst.len + 1):
             beat = {"rdata": 0, "rresp": _DECERR, "rid": burst.id, "rlast": index == burst.len}
             with contextlib.suppress(StrayAccess):
-                data = self._space.read(self._beat_address(burst, index), self._beat_bytes)
+                data = self.space.read(self._beat_address(burst, index), self._beat_bytes)
                 beat.update(rdata=int.from_bytes(data, "little"), rresp=_OKAY)
             self._answers.append((self._now + self._settings.memory_latency, beat))
         self._reads += 1
@@ -177,7 +181,7 @@ class ReferenceMemory:
             try:
                 for lane in range(self._beat_bytes):
                     if beat.strb >> lane & 1:
-                        self._space.write(address + lane, data[lane : lane + 1])
+                        self.space.write(address + lane, data[lane : lane + 1])
             except StrayAccess:
                 response = _DECERR
         return response

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from clweave.hls.joint import Joint
 from clweave.hls.manifest import WORD_BYTES, Manifest
 from clweave.sim.backend import Backend
 
 
 class Registers:
-    def __init__(self, backend: Backend, manifest: Manifest) -> None:
+    def __init__(self, backend: Backend, owner: Manifest | Joint) -> None:
         self._backend = backend
-        self._by_name = {register.name: register for register in manifest.registers}
+        self._by_name = {register.name: register for register in owner.registers}
 
     def __contains__(self, name: str) -> bool:
         return name in self._by_name

@@ -63,3 +63,7 @@ def deadlock(
 
 def ended_with(kernel: str, place: Location, culprit: str) -> KernelFault:
     return KernelFault(f"kernel '{kernel}' was ended, since its partner '{culprit}' failed", place)
+
+
+def autorun_fault(kernel: str, message: str, place: Location) -> KernelFault:
+    return KernelFault(f"the autorun kernel '{kernel}' {message}", place)

@@ -76,7 +76,10 @@ def _load_model(design: Design, toolchain: Toolchain, trace: bool) -> ctypes.CDL
         bench=top, kernel=f"\\{manifest.module} ", width=manifest.ports.memory_data
     )
     recipe = Recipe(
-        {"kernel.v": design.verilog, "bench.v": bench},
+        {
+            "kernel.v": design.verilog,
+            "bench.v": "`define SEVERAL_KERNELS\n" * design.is_joint + bench,
+        },
         top,
         HARNESS / "model.cpp",
         (Part("the simulation harness", ("harness.cpp",), ("-O2",)),),

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux, ResetSignal, Signal, Value
 
-from clweave.hdl.debug.probes import Call
 from clweave.hdl.memory.arbiter import Arbiter
 from clweave.hdl.memory.logic import one_hot_select
+from clweave.hdl.network.calls import Call
 from clweave.hls.manifest import AXES, WORD_BYTES
 from clweave.hls.network.ports import MemoryUnit, Port
 from clweave.hls.printing import Format
@@ -47,7 +46,7 @@ class Printer(Elaboratable):
         for (_, _, call), wants, chosen in zip(
             self._calls, turns.requests, turns.grant, strict=True
         ):
-            operands, status, enabled = call.operands, call.status, call.operands.payload[0]
+            operands, status, enabled = call.operands, call.results, call.enabled
             served, fails = chosen & turns.ready, Signal()
             m.d.comb += [
                 wants.eq(operands.valid & enabled & ~status.valid),
@@ -101,9 +100,7 @@ class Printer(Elaboratable):
 
 
 def _record(number: int, format: Format, call: Call) -> Value:
-    edges = itertools.pairwise(itertools.accumulate(call.widths))
-    fields = [call.operands.payload[start:stop] for start, stop in edges]
-    values, ids = fields[: len(format.widths)], fields[len(format.widths) :]
+    values, ids = call.values[: len(format.widths)], call.values[len(format.widths) :]
     ids += [Const(0, _WORD_BITS)] * (len(AXES) - len(ids))
     padded = (Cat(value, Const(0, -len(value) % _WORD_BITS)) for value in values)
     return Cat(Const(number, _WORD_BITS), ids, padded)

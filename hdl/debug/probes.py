@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from amaranth.hdl import Signal
-from amaranth.lib import stream
 
-from clweave.hls.ir.nodes import Loop, Op
+from clweave.hdl.network.calls import Call
+from clweave.hls.ir.nodes import Loop, Op, walk
+from clweave.hls.network.idling import find_idling_loops
 from clweave.hls.network.model import Design, LoopUnit, Region
 
 
@@ -35,33 +35,30 @@ class Traffic:
 @dataclass
 class Probes:
     """Regions drive those that are here. `moves` is high a cycle after a region's cluster takes a
-    token."""
+    token. A loop that may go round in vain has none, and nor have those `within_idling` loops."""
 
     alarms: dict[Op, Alarm] = field(default_factory=dict)
     traffic: dict[Op, Traffic] = field(default_factory=dict)
     moves: dict[Region, Signal] = field(default_factory=dict)
-    prints: dict[Op, Call] = field(default_factory=dict)
+    calls: dict[Op, Call] = field(default_factory=dict)
+    within_idling: list[Loop] = field(default_factory=list)
 
     @classmethod
     def of(cls, design: Design) -> Probes:
         instruments, units = design.instruments, list(design.region.units())
-        probes = cls(prints={op: Call(op) for op in instruments.prints})
+        called = (*instruments.prints, *(op for ops in design.ends.values() for op in ops))
+        probes = cls(calls={op: Call(op) for op in called})
         probes.alarms = {op: Alarm(op) for op in instruments.faults if not isinstance(op, Loop)}
         for unit in units:
             counted = instruments.profile and unit.op.opcode not in ("vote", "printf")
             if counted or isinstance(unit, LoopUnit):
                 probes.traffic[unit.ops[0]] = Traffic()
-        if len(probes.alarms) < len(instruments.faults):
-            free = (u for u in units if isinstance(u, LoopUnit) and u.op not in instruments.faults)
+        if design.ends or len(probes.alarms) < len(instruments.faults):
+            idling = find_idling_loops(design.kernel)
+            inner = dict.fromkeys(op for op in walk(idling) if isinstance(op, Loop))
+            probes.within_idling = [loop for loop in inner if loop not in idling]
+            vain = inner.keys() | instruments.faults.keys()
+            free = (u for u in units if isinstance(u, LoopUnit) and u.op not in vain)
             regions = (design.region, *(unit.body for unit in free))
             probes.moves = {region: Signal(name="moves") for region in regions}
         return probes
-
-
-class Call:
-    """One `printf`: its `operands`, with the predicate first, and its `status`."""
-
-    def __init__(self, op: Op) -> None:
-        self.widths = [arg.type.width for arg in op.args if arg.type.width]
-        self.operands: Any = stream.Signature(sum(self.widths)).create(path=("printf",))
-        self.status: Any = stream.Signature(op.result.type.width).create(path=("printed",))

@@ -110,15 +110,14 @@ class RegionHardware(Elaboratable):
             m.submodules[name] = loop = LoopHardware(unit, requests, around)
             return loop.answers
         operands = [self._operand(unit.request, requests, arg) for arg in op.args if arg.type.width]
-        if op.opcode == "printf":
-            call = around.probes.prints[op]
+        if call := around.probes.calls.get(op):
             m.d.comb += [
                 call.operands.valid.eq(requests.valid),
                 call.operands.payload.eq(Cat(operands)),
+                requests.ready.eq(call.operands.ready),
             ]
-            m.d.comb += requests.ready.eq(call.operands.ready)
-            return call.status
-        if op.opcode in ACCESSES:
+            answers = call.results
+        elif op.opcode in ACCESSES:
             answers = self._access(m, unit, requests, operands)
         else:
             answers = self._barrier(m, name, op, requests, operands)

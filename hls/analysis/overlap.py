@@ -11,7 +11,7 @@ from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
 from clweave.hls.analysis.ranges import Ranges
 from clweave.hls.analysis.rows import Rows
 from clweave.hls.ir.layout import is_on_chip
-from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Var, access_size, walk
+from clweave.hls.ir.nodes import Buffer, Fence, Kernel, Loop, Op, Var, access_size, walk
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.ir.types import Space
 from clweave.hls.target import ADDRESS_BITS
@@ -36,7 +36,10 @@ def is_plain(op: Op) -> bool:
 
 def synchronises(op: Op) -> bool:
     """Whether other work-items' accesses can come between those before `op` and those after."""
-    return any(inner.opcode in ("barrier", "fence") for inner in walk([op]))
+    return any(
+        inner.opcode == "barrier" or (inner.opcode == "fence" and inner.attr != Fence.CHANNEL)
+        for inner in walk([op])
+    )
 
 
 class Overlap:

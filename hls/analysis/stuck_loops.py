@@ -20,6 +20,7 @@ from clweave.hls.ir.nodes import (
     operands,
     walk,
 )
+from clweave.hls.pipework import is_joined, transfers
 
 # A loop may wait with a flag or two of its own, such as `done`.
 _MOST_STATE_BITS = 4
@@ -40,12 +41,15 @@ def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
         return {None if may_alias and not is_on_chip(b) else b for b in op.attr.buffers}
 
     loops = (op for op in walk(kernel.body) if isinstance(op, Loop) and op.again != FALSE)
+    joined = is_joined(kernel)
     exits = {
         loop: exit
         for loop in loops
         if (exit := _exit_of(loop)).bits <= _MOST_STATE_BITS * _polls(exit)
         # The work-items of a group may take turns to change what they all wait for.
         if not (exit.reads and holds_barrier(loop))
+        # A partner may change it too, and a loop that serves a pipe need not end.
+        if not (joined and (exit.reads or transfers(loop.body)))
     }
     watched = {home for exit in exits.values() for op in exit.reads for home in homes(op)}
     return {

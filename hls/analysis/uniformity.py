@@ -9,6 +9,7 @@ from clweave.hls.ir.layout import named_buffers
 from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, holds_barrier, operands, walk
 from clweave.hls.ir.operations import ITEM_IDS, PURE, SLOTS, SOURCES
 from clweave.hls.ir.types import Space
+from clweave.hls.pipework import is_joined, transfers
 
 _PER_TOKEN = (*ITEM_IDS, *SLOTS, "live_lanes")
 
@@ -29,11 +30,12 @@ def is_single_work_item(kernel: Kernel) -> bool:
 
 
 def needs_groups(kernel: Kernel) -> bool:
-    """Whether the kernel can tell its work-groups apart."""
+    """Whether the kernel can tell its work-groups apart. Pipes show their order."""
     return (
         kernel.packing.by_group
         or any(op.opcode in ("local_id", "group_id") or holds_barrier(op) for op in kernel.body)
         or any(buffer.space is Space.LOCAL for buffer in named_buffers(kernel))
+        or (is_joined(kernel) and not is_single_work_item(kernel))
     )
 
 
@@ -74,16 +76,16 @@ def reachable(users: Mapping[Value, Sequence[Var]], seeds: Iterable[Value]) -> s
 
 
 def unstable_reads(kernel: Kernel, may_alias: bool) -> list[Var]:
-    """The results of reads that may give different values for the same address."""
+    """The results of reads and transfers that may differ for the same operands."""
     ops = list(walk(kernel.body))
     written = {b for op in ops if op.opcode in ("store", "atomic") for b in op.attr.buffers}
-    return [
-        result
+    reads = [
+        op
         for op in ops
         if op.opcode in ("load", "atomic")
         if op.attr.volatile or may_alias or not written.isdisjoint(op.attr.buffers)
-        for result in op.results
     ]
+    return [result for op in (*reads, *transfers(kernel.body)) for result in op.results]
 
 
 def varying_in_group(kernel: Kernel, may_alias: bool) -> set[Value]:

@@ -21,6 +21,7 @@ from clweave.hls.network.intervals import summarise_loops
 from clweave.hls.network.lean import make_serial
 from clweave.hls.network.memory import plan_memory
 from clweave.hls.network.model import Design, Network
+from clweave.hls.network.pipes import plan_ends
 from clweave.hls.network.regions import RegionBuilder
 from clweave.hls.network.streams import fit_streams
 from clweave.hls.options import BuildOptions
@@ -51,6 +52,7 @@ def build_network(
         instruments=plan_instruments(kernel, memory, options),
         strips=strips,
         compute_units=kernel.compute_units,
+        ends=plan_ends(kernel, options),
     )
     check_design(design)
     shown = options.filter_warnings([*warnings, *builder.warnings])
@@ -87,6 +89,7 @@ def _manifest(design: Design, options: BuildOptions) -> Manifest:
         faults=list(instruments.faults.values()),
         sites=list(instruments.sites),
         formats=[op.attr for op in instruments.prints],
+        pipes=list(design.ends),
         extra_registers=list(list_registers(instruments)),
         build_id=f"{design.target} {choices}\n{format_kernel(kernel)}",
     )

@@ -11,13 +11,14 @@ from clweave.hls.analysis.stuck_loops import find_stuck_loops
 from clweave.hls.analysis.uniformity import static_ops
 from clweave.hls.diagnostics import Location
 from clweave.hls.ir.nodes import Kernel, Loop, Op, Storage, walk
-from clweave.hls.ir.operations import ACCESSES, PURE
+from clweave.hls.ir.operations import ACCESSES, PURE, TRANSFERS
 from clweave.hls.ir.types import I32, Float, Int
 from clweave.hls.launch import BARRIER_DIVERGENCE, DEADLOCK, ENDLESS_LOOP
 from clweave.hls.manifest import AXES, POINTER_BYTES, FaultSite
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.model import Instruments, MemoryPlan
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import end_of
 from clweave.hls.profile import Site, SiteKind
 
 _FLOAT_OPERATIONS = {"fadd": 1, "fsub": 1, "fmul": 1, "fdiv": 1, "fsqrt": 1, "fma": 2}
@@ -81,6 +82,8 @@ def _site(op: Op) -> Site | None:
         return _region_site("loop", at, op.body)
     if op.opcode == "barrier":
         return Site("barrier", at.file, at.line, at.column)
+    if op.opcode in TRANSFERS and (end := end_of(op)):
+        return Site("write" if end.writes else "read", at.file, at.line, at.column, end.name)
     if op.opcode not in ACCESSES:
         return None
     names = ", ".join(dict.fromkeys(buffer.name for buffer in op.attr.buffers))

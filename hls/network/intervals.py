@@ -8,15 +8,17 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from clweave.hls.analysis.overlap import accesses
+from clweave.hls.analysis.predicates import disjoint
 from clweave.hls.ir.nodes import Buffer, Op
-from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.ir.operations import ACCESSES, TRANSFERS
 from clweave.hls.manifest import LoopSummary
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.layout import Layout
-from clweave.hls.network.model import Design, LoopUnit, MemoryPlan
+from clweave.hls.network.model import Design, LoopUnit, MemoryPlan, Region
 from clweave.hls.network.pacing import certain_limit, port_limits
 from clweave.hls.network.recurrences import Recurrence, longest_recurrence, period
+from clweave.hls.pipework import MOST_SKIPPED, find_ends
 
 
 class Cause(Enum):
@@ -27,6 +29,7 @@ class Cause(Enum):
     FEW_THREADS = auto()
     SPINNING = auto()
     PORT = auto()
+    PIPE = auto()
 
 
 class Limit(NamedTuple):
@@ -50,6 +53,7 @@ def loop_limits(design: Design, loop: LoopUnit) -> list[Limit]:
     limits = [
         _recurrence(loop, design.memory, design.copies),
         *_ports(design.memory, _own_accesses(loop.op.body)),
+        *_pipes(loop.body),
     ]
     built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
     if loop.asked and built > 1:
@@ -71,7 +75,8 @@ def kernel_limits(design: Design, asked: int | None) -> list[Limit]:
     ]
     if asked and (built := design.region.interval) > 1:
         limits.append(Limit(min(built, asked), Cause.ASKED, f"--ii asks for an II of {asked}"))
-    return _slowest_first([*limits, *_ports(design.memory, _own_accesses(design.kernel.body))])
+    limits += _ports(design.memory, _own_accesses(design.kernel.body))
+    return _slowest_first([*limits, *_pipes(design.region)])
 
 
 def unmet_interval(
@@ -165,6 +170,19 @@ def _ports(memory: MemoryPlan, ops: Sequence[Op]) -> Iterator[Limit]:
             what = f"a port of '{home.name}'"
         reason = f"up to {cycles} accesses ({_lines(users)}) take turns at {what}"
         yield Limit(cycles, Cause.PORT, reason, home=home, accesses=users)
+
+
+def _pipes(region: Region) -> Iterator[Limit]:
+    """A token keeps an end from its first transfer there until its last."""
+    steps = {unit.op: index for index, step in enumerate(region.steps) for unit in step.units}
+    for end, ops in find_ends([op for op in steps if op.opcode in TRANSFERS]).items():
+        turns: list[Op] = []
+        for op in ops:
+            if len(ops) > MOST_SKIPPED or not any(disjoint(op.args[0], t.args[0]) for t in turns):
+                turns.append(op)
+        cycles = len(turns) + region.cycles(steps[ops[0]] + 1, steps[ops[-1]] + 1)
+        what = f"{len(ops)} {'writes' if end.writes else 'reads'} ({_lines(ops)})"
+        yield Limit(cycles, Cause.PIPE, f"{what} take turns at the {end.pipe.noun} '{end.name}'")
 
 
 def _lines(ops: list[Op]) -> str:

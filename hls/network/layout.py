@@ -18,6 +18,7 @@ from clweave.hls.network.costs import IN_REGISTER
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.steps import Partition, Values, partition
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import transfers
 
 # Enough that a few long-running threads do not hold up the short ones behind them.
 _REORDER_SLOTS = 256
@@ -159,7 +160,9 @@ class Planner:
     def _loop(self, loop: Loop, lone: bool) -> Layout:
         whole_groups = holds_barrier(loop)
         outermost = loop in self._kernel.body
-        alone = not whole_groups and (self._lean or (lone and outermost) or waits_for_others(loop))
+        # Packets would be mixed up if threads took turns.
+        in_order = self._lean or bool(transfers(loop.body))
+        alone = not whole_groups and (in_order or (lone and outermost) or waits_for_others(loop))
         threading = Threading(loop, self._values, alone)
         threading.keep_all()
         # A lean design has one work-group in flight, whose threads leave such a loop together.
@@ -172,7 +175,7 @@ class Planner:
         ops = [*threading.heads, *loop.body, decide, *threading.sends]
         asked = loop.attr.ii or self._interval(loop.body)
         layout = self._region(entry, ops, exits, asked, threading)
-        layout.lone = lone or (self._lean and alone)
+        layout.lone = lone or (in_order and alone)
         return self._add_loops(layout, loop.body, lone and layout.waits_for_units)
 
     def _can_overtake(self, loop: Loop) -> bool:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Value, Var
 from clweave.hls.ir.operations import PURE
-from clweave.hls.manifest import FaultSite, Manifest
+from clweave.hls.manifest import FaultSite, Manifest, PipeEnd
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.costs import cost, is_wiring
 from clweave.hls.network.ports import MemoryUnit
@@ -127,7 +127,7 @@ class BackEdge:
 
 @dataclass(eq=False)
 class Unit:
-    """Something of varying latency: as this class, an access, a barrier or a vote.
+    """Something of varying latency: as this class, an access, a call, a barrier or a vote.
 
     `latency` is what loops plan for. It takes `capacity` tokens to keep the unit busy, and it may
     keep `holds` of them until later ones arrive. `answers` is a FIFO after the unit, there if
@@ -267,7 +267,8 @@ class Instruments:
 class Design:
     """All of a kernel's hardware. `static` is computed once, in `settle` cycles, before any
     token starts. With `strips`, work-items that need no groups go down narrow strips of the range
-    instead of along whole rows. `region` is built once for each of `compute_units`."""
+    instead of along whole rows. `region` is built once for each of `compute_units`. `ends` has
+    the transfers on each end of a pipe."""
 
     kernel: Kernel
     target: Target
@@ -279,6 +280,13 @@ class Design:
     instruments: Instruments
     strips: bool
     compute_units: int = 1
+    ends: dict[PipeEnd, list[Op]] = field(default_factory=dict)
+
+    @property
+    def unseen_cycles(self) -> int:
+        """How long a token may be on its way without starting an iteration."""
+        loops = (unit for unit in self.region.units() if isinstance(unit, LoopUnit))
+        return self.region.latency + sum(loop.body.latency for loop in loops)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.diagnostics import NOWHERE, Location
 from clweave.hls.ir.nodes import Buffer, Loop, Op, holds_barrier
-from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE
+from clweave.hls.ir.operations import ACCESSES, ITEM_IDS, PURE, TRANSFERS
 from clweave.hls.limits import MAX_ID, max_group_tokens
 from clweave.hls.network.costs import MUX_LUTS, Cost, is_wiring
 from clweave.hls.network.fabric import operation, storage
@@ -64,6 +64,10 @@ class _Lister:
         yield from list(self._region(design.region, NOWHERE)) * design.compute_units
         yield from self._global_memory()
         yield from self._instruments()
+        for end, ops in design.ends.items():
+            # A FIFO between two kernels counts for its writer.
+            costs = self._fifo(end.depth, 8 * end.size) if end.writes or end.io else ()
+            yield from (Part(ops[0].location, "queues", part) for part in costs)
         for buffer, ram in design.memory.rams.items():
             parts = [Part(buffer.location, "memory", part) for part in self._array(ram)]
             yield from parts * design.compute_units
@@ -137,6 +141,8 @@ class _Lister:
             yield from (*self._fifo(LEAST_DEPTH, 0), *self._fifo(depth_for(len(unit.ops)), width))
         elif unit.op.opcode == "printf":
             yield Cost(0, 10 + MUX_LUTS * sum(arg.type.width for arg in unit.op.args), ffs=3)
+        elif unit.op.opcode in TRANSFERS:
+            yield from self._fifo(LEAST_DEPTH, sum(value.type.width for value in unit.op.results))
         elif unit.op.opcode not in ACCESSES:
             yield from (Cost(0, 6 * self._group_bits, ffs=25), *self._fifo(LEAST_DEPTH, 1))
         elif unit.op.opcode == "load" and unit.op.attr.gate:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.ir.nodes import Kernel, Op, Var, holds_barrier, walk
-from clweave.hls.ir.operations import ACCESSES
+from clweave.hls.ir.operations import ACCESSES, TRANSFERS
 from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.back_edges import join_back_edges
 from clweave.hls.network.binding import prototype_of
@@ -41,6 +41,7 @@ _MOST_THREADS = 256
 _BARRIER_LATENCY = 2
 # Of a call that is switched off.
 _PRINTF_LATENCY = 1
+_TRANSFER_LATENCY = 1
 
 
 class RegionBuilder:
@@ -122,6 +123,8 @@ class RegionBuilder:
             return self._loop(layout.loops[op], request)
         if op.opcode == "printf":
             return Unit(op, request, _PRINTF_LATENCY, _PRINTF_LATENCY)
+        if op.opcode in TRANSFERS:
+            return Unit(op, request, _TRANSFER_LATENCY, _TRANSFER_LATENCY)
         if op.opcode not in ACCESSES:
             wait = self._group + _BARRIER_LATENCY
             return Unit(op, request, wait, wait, holds=self._group)

@@ -15,6 +15,7 @@ from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.cuts import cheaper_later
 from clweave.hls.network.packs import can_share
 from clweave.hls.network.units import UNIT_OPCODES
+from clweave.hls.pipework import transfers
 
 
 def is_unit(op: Op) -> bool:
@@ -125,6 +126,9 @@ class _Placer:
             # The back edge that nothing uses is the header's own, and is read in the first step.
             if self._users[receive.result]:
                 graph.add_edges_from([(send, receive), (receive, send)])
+        # A token that waited for a reply before it had sent the request would wait for ever.
+        self._previous = {b: a for a, b in itertools.pairwise(op for op in ops if transfers([op]))}
+        graph.add_edges_from((a, b) for b, a in self._previous.items())
         self._place_earliest(graph)
         self.steps[end] = max(step + is_unit(op) for op, step in self.steps.items())
 
@@ -135,7 +139,8 @@ class _Placer:
         for node in nx.topological_sort(cycles):
             members = sorted(cycles.nodes[node]["members"], key=position.__getitem__)
             for op in members:
-                self.steps[op] = max(map(self._ready, self._needs[op]), default=0)
+                earliest = self.steps[self._previous[op]] if op in self._previous else 0
+                self.steps[op] = max([earliest, *map(self._ready, self._needs[op])])
             if not any(map(is_unit, members)):
                 self.steps.update(dict.fromkeys(members, max(map(self.steps.__getitem__, members))))
 

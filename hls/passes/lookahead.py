@@ -16,6 +16,7 @@ from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, operands, produce
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.passes.rewriter import LoopDraft, Rewriter
 from clweave.hls.passes.trees import combine
+from clweave.hls.pipework import is_joined, transfers
 
 _QUICK = frozenset(("add", "sub", "eq", "ult", "slt", "and", "or", "xor"))
 # The registers that lie between a counter and a test, at most.
@@ -23,7 +24,7 @@ _MOST_LEVELS = 3
 
 
 def look_ahead(kernel: Kernel) -> Kernel:
-    return _Lookahead(kernel).run() if is_single_work_item(kernel) else kernel
+    return _Lookahead(kernel).run() if is_single_work_item(kernel) or is_joined(kernel) else kernel
 
 
 def _conjuncts(value: Value) -> list[Value]:
@@ -99,6 +100,7 @@ class _Lookahead(Rewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self._early: dict[Value, Value] = {}
+        self._single = is_single_work_item(kernel)
 
     def rewrite(self, op: Op) -> Sequence[Value]:
         if not isinstance(op, Loop):
@@ -108,7 +110,7 @@ class _Lookahead(Rewriter):
         counters = [var for var, following in pairs if _levels(op, [var]).get(following) == 1]
         levels, conjuncts = _levels(op, counters), _conjuncts(op.again)
         tests = [value for value in conjuncts if levels.get(value)]
-        if not tests:
+        if not tests or not (self._single or transfers(op.body)):
             return self.copy(op)
 
         draft = self.open_loop(op)

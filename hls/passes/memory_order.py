@@ -23,6 +23,7 @@ from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var,
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import ORDER
 from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.pipework import End, find_ends, scatters_an_end
 
 # A step of more than this between tokens leaves a line after one access.
 _SEQUENTIAL_BYTES = 64
@@ -45,6 +46,10 @@ class _Node:
     @cached_property
     def opcodes(self) -> set[str]:
         return {op.opcode for op in walk([self.op])}
+
+    @cached_property
+    def ends(self) -> dict[End, list[Op]]:
+        return find_ends([self.op])
 
 
 def order_memory(kernel: Kernel, may_alias: bool, interlocks: bool = True) -> Kernel:
@@ -145,6 +150,7 @@ class _Dependences:
         found = self._waits_at_fence(first, second) or self._waits_at_fence(second, first)
         # What a work-item prints stays in order, and is not lost to a later fault.
         found |= "printf" in first.opcodes and not second.opcodes.isdisjoint(("printf", "trap"))
+        found |= _transfers_conflict(first, second, across=loop is not None)
         for a, b in self._overlapping(first, second, loop, fenced):
             found = True
             if writes(a) and a is not b:
@@ -166,7 +172,27 @@ class _Dependences:
                 yield a, b
 
     def _waits_at_fence(self, fence: _Node, other: _Node) -> bool:
-        return fence.synchronises and any(map(self._overlap.is_shared, other.accesses))
+        return fence.synchronises and (
+            bool(other.ends) or any(map(self._overlap.is_shared, other.accesses))
+        )
+
+
+def _transfers_conflict(first: _Node, second: _Node, across: bool) -> bool:
+    """Within one body, an end's port keeps its transfers in order. Those on other ends may happen
+    together, unless the later one would show that it did not wait for a packet."""
+    if first is second:
+        return scatters_an_end([first.op])
+    if "loop" in first.opcodes | second.opcodes and first.ends.keys() & second.ends.keys():
+        return True
+    if across:
+        return False
+    if any("fence" in a.opcodes and b.ends for a, b in ((first, second), (second, first))):
+        return True
+    earlier, later = ([op for ops in node.ends.values() for op in ops] for node in (first, second))
+    return any(op.opcode == "pop" and op.attr.blocking for op in earlier) and (
+        not second.opcodes.isdisjoint(("push", "printf", "trap"))
+        or not all(op.attr.blocking for op in later)
+    )
 
 
 def _is_promised(loop: Loop, *ops: Op) -> bool:

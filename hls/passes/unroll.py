@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from clweave.hls.analysis.counting import most_trips, unknown_values
 from clweave.hls.analysis.provenance import find_buffers
-from clweave.hls.analysis.ranges import Ranges
+from clweave.hls.analysis.ranges import Ranges, is_invariant
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.layout import is_private
 from clweave.hls.ir.nodes import (
@@ -30,12 +30,13 @@ from clweave.hls.ir.nodes import (
     producer,
     walk,
 )
-from clweave.hls.ir.operations import ACCESSES, PURE, Signature
+from clweave.hls.ir.operations import ACCESSES, PURE, TRANSFERS, Signature
 from clweave.hls.ir.types import Float, Pointer, Space
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.units import UNIT_OPCODES, unit_cost
 from clweave.hls.passes.private_arrays import constant_offset
 from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.pipework import transfers
 
 MAX_UNROLLED_OPERATIONS = 50_000
 MAX_UNROLLED_ACCESSES = 1024
@@ -127,7 +128,7 @@ class _Unroller(Rewriter):
     def _for_registers(self, loop: Loop) -> int:
         """The trips that are worth unrolling, inner loops and all, if that frees an array."""
         private = [op.args[1] for op in walk(loop.body) if is_private(op)]
-        if set(private) <= set(loop.captures) or holds_barrier(loop):
+        if set(private) <= set(loop.captures) or holds_barrier(loop) or _alternates(loop):
             return 1
         unknown = unknown_values(loop)
         if not unknown.isdisjoint(private):
@@ -301,6 +302,7 @@ def _most_trips(loop: Loop, interval: int, price: int) -> int:
         loop.attr.unroll == 1
         or (loop.attr.ii or 1) > 1
         or holds_barrier(loop)
+        or _alternates(loop)
         or any(isinstance(op, Loop) for op in loop.body)
     ):
         return 1
@@ -312,6 +314,12 @@ def _most_trips(loop: Loop, interval: int, price: int) -> int:
     most = shared if indexes_array else max(allowance.luts // size, min(shared, interval))
     rows = min(_UNASKED_ROWS.trips, _UNASKED_ROWS.luts // size) * _reads_a_row(loop)
     return max(1, min(allowance.trips, most), rows)
+
+
+def _alternates(loop: Loop) -> bool:
+    """Whether copies of the body would go back and forth between the same pipes, which is slow."""
+    ops = transfers(loop.body)
+    return len(ops) > 1 and any(is_invariant(loop, op.args[1]) for op in ops)
 
 
 def _reads_a_row(loop: Loop) -> bool:
@@ -331,7 +339,7 @@ def _weight(op: Op) -> int:
         local = op.args[1].type == Pointer(Space.LOCAL)
         return 0 if is_private(op) else 200 if local else 800
     if op.opcode not in PURE:
-        return 0
+        return 200 * (op.opcode in TRANSFERS)
     if op.opcode in UNIT_OPCODES and any(isinstance(v.type, Float) for v in (*op.args, op.result)):
         return unit_cost(Signature.of(op)).luts
     if op.opcode in ("mul", "udiv", "urem", "sdiv", "srem"):

@@ -55,7 +55,9 @@ module ${bench} (
     bresp_q <= {2{write_refused}};
   end
 
+`ifndef SEVERAL_KERNELS
   always @(posedge adjust) dut.control.cycles <= dut.control.cycles + adjustment;
+`endif
 
   ${kernel} dut (
       .ap_clk(clk), .ap_rst_n(!reset_q), .interrupt(irq),

@@ -23,7 +23,11 @@ class Harness {
     }
 
     void attach(AddressSpace space, Timing timing) {
-        memory_ = ReferenceMemory(std::move(space), timing);
+        // Another kernel of the design may be using the bus.
+        if (memory_.drained() && !out_.arvalid && !out_.awvalid && !out_.wvalid)
+            memory_ = ReferenceMemory(std::move(space), timing);
+        else
+            memory_.move_to(std::move(space));
         quiet_ = 0;
     }
 

@@ -110,6 +110,8 @@ class ReferenceMemory {
   public:
     ReferenceMemory(AddressSpace space, Timing timing) : space_(std::move(space)), timing_(timing) {}
 
+    void move_to(AddressSpace space) { space_ = std::move(space); }
+
     void drive(Inputs& in) {
         in.arready = reads_ < timing_.outstanding && !stalls(AR);
         in.awready = writes_.size() < timing_.outstanding && !stalls(AW);
