@@ -121,27 +121,28 @@ def _timed(run: Callable[..., _Result], *args: object, **more: object) -> tuple[
 
 def _compare(samples: Sequence[Sample], board: str, route: bool) -> list[str]:
     print(f"{'estimated/built':36} {'error':>7}", *(f"{n:>13}" for n in RESOURCES.values()))
-    errors, ratios = [], []
+    errors: dict[str, list[float]] = {"luts": [], "lut_cells": []}
+    ratios = []
     for sample, _, fit, figures, building in _builds(samples, board, route=route, most_load=1):
         line = ["fit", sample.file, f"--board={board}", *sample.options.split()]
         command = [sys.executable, "-m", "clweave.cli", *line]
         _, estimating = _timed(subprocess.run, command, cwd=ROOT, check=True, capture_output=True)
-        print(f"{'':36} {estimating:.1f} s against {building:.0f} s", flush=True)
-        errors.append(abs(fit.area.luts / figures.luts - 1))
+        for name, found in errors.items():
+            found.append(abs(fit.area.luts / (getattr(figures, name) or figures.luts) - 1))
         ratios.append(building / estimating)
-    if not errors:
+        cells = f"{figures.lut_cells or figures.luts:,} LUT cells"
+        print(f"{'':36} {cells}; {estimating:.2f} s against {building:.0f} s", flush=True)
+    if not ratios:
         return ["none of the kernels fits"]
-    median, worst = statistics.median(errors), max(errors)
-    print(
-        f"{len(errors)} kernels: LUTs are off by {median:.1%} at the median, {worst:.1%} at worst"
-    )
+    checks = {}
+    for name, found in errors.items():
+        median, worst = statistics.median(found), max(found)
+        print(f"{len(found)} kernels: off {name} by {median:.1%} (median), {worst:.1%} (worst)")
+        checks[f"{name}: the median is over {MOST_MEDIAN_ERROR:.0%}"] = median > MOST_MEDIAN_ERROR
+        checks[f"{name}: the worst is over {MOST_ERROR:.0%}"] = worst > MOST_ERROR
     print(f"speed-up: {statistics.median(ratios):.0f} at the median, {min(ratios):.0f} at least")
-    checks = {
-        f"the median error is over {MOST_MEDIAN_ERROR:.0%}": median > MOST_MEDIAN_ERROR,
-        f"the worst error is over {MOST_ERROR:.0%}": worst > MOST_ERROR,
-        # Packing is the smaller part of a build, so without routing the ratio is only a bound.
-        f"a speed-up is under {LEAST_SPEED_UP}": route and min(ratios) < LEAST_SPEED_UP,
-    }
+    # Packing is only a part of a build, so without routing the ratio is a lower bound.
+    checks[f"a speed-up is under {LEAST_SPEED_UP}"] = route and min(ratios) < LEAST_SPEED_UP
     return [text for text, missed in checks.items() if missed]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from clweave.boards import flow
 from clweave.boards.description import Board
@@ -40,6 +40,7 @@ class Figures:
     fmax_mhz: float | None
     clock_mhz: float
     seed: int | None = None
+    lut_cells: int | None = None
 
 
 @dataclass(frozen=True)
@@ -174,7 +175,8 @@ def _check_with_yosys(design: BoardDesign, progress: Progress) -> Build:
 
 
 def _figures(design: BoardDesign, layout: Layout, seed: int | None) -> Figures:
-    return _described(layout.area, layout.fmax_mhz, design, seed)
+    figures = _described(layout.area, layout.fmax_mhz, design, seed)
+    return replace(figures, lut_cells=layout.lut_cells)
 
 
 def _described(area: Area, fmax: float | None, design: BoardDesign, seed: int | None) -> Figures:

@@ -23,6 +23,7 @@ class BuildRecord:
     clock_mhz: float
     fmax_mhz: float | None
     luts: int
+    lut_cells: int | None
     ffs: int
     brams: int
     dsps: int

@@ -89,6 +89,11 @@ class Layout:
         return (self.folder / LOG).read_text()
 
     @property
+    def lut_cells(self) -> int:
+        """The LUTs that are placed. On ECP5 they exceed `area.luts` by the ends of carry chains."""
+        return max([self.area.luts, *map(int, re.findall(r"TRELLIS_COMB: +(\d+)/", self.log))])
+
+    @property
     def critical_path(self) -> str:
         paths = re.findall(r"Critical path report for clock.*?ns routing\n", self.log, re.DOTALL)
         return paths[0].replace("Info: ", "") if paths else ""

@@ -18,6 +18,7 @@ echo "$@" >> {folder}/calls
 echo "$@" > layout.txt
 echo 'Info:     Total LUT4s:  900/83640  1%'
 echo 'Info:      Total DFFs:  700/83640  0%'
+echo 'Info: \tTRELLIS_COMB:  950/  83640  1%'
 echo 'Info: \tDP16KD:  {brams}/  208  1%'
 echo 'Info: \tMULT18X18D:  2/  156  1%'
 echo "Info: Max frequency for clock 'clk': 500.00 MHz (PASS at 100.00 MHz)"
@@ -61,7 +62,7 @@ def test_a_build_is_described_and_cached(clweave, tools):
     result = clweave(BUILD, SOURCE)
     assert result.status == 0 and "synthesizing" in result.err and "clweave flash out" in result.out
     figures = {"fmax_mhz": 104.5, "clock_mhz": 100, "luts": 900, "ffs": 700, "brams": 3, "dsps": 2}
-    assert record().items() >= (figures | {"format_version": 1}).items()
+    assert record().items() >= (figures | {"format_version": 1, "lut_cells": 950}).items()
     assert "--85k --package CABGA381 --speed 6" in Path("out/board.bit").read_text()
     assert clweave(BUILD, SOURCE + "// A comment changes nothing.").status == 0
     assert len((tools.folder / "calls").read_text().splitlines()) == 1
