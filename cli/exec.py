@@ -14,6 +14,7 @@ from clweave.cli.commandline import Parser
 from clweave.cli.errors import UsageError
 from clweave.hls.options import OptionError
 from clweave.host.driver.library import ONLY_PLATFORM_VARIABLE, OPTIONS_VARIABLE, vendors_folder
+from clweave.host.platform import chosen_devices
 from clweave.sim.cache import cache_folder
 from clweave.sim.settings import Settings
 
@@ -24,7 +25,11 @@ _OTHER_PLATFORMS = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM")
 def declare(parser: Parser) -> None:
     parser.usage = "clweave exec [--on DEVICE] [--build-options=OPTIONS] -- PROGRAM [ARGUMENT...]"
     add = parser.add_argument
-    add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
+    add(
+        "--on",
+        metavar="DEVICE",
+        help="one or several, as in sim,sim (default: $CLWEAVE_DEVICE, or sim)",
+    )
     add("--build-options", metavar="OPTIONS", help="add these to each build, such as --checked")
     add("program", metavar="PROGRAM", nargs=argparse.REMAINDER, help="and its arguments")
 
@@ -54,7 +59,7 @@ def program_environment(device: str | None, options: str | None = None) -> dict[
     environment = {name: text for name, text in os.environ.items() if name not in _OTHER_PLATFORMS}
     options = environment.get(OPTIONS_VARIABLE) if options is None else options
     try:
-        environment["CLWEAVE_DEVICE"] = cl.Device(device).name
+        environment["CLWEAVE_DEVICE"] = ",".join(each.name for each in chosen_devices(device))
         parse_options(options or "")
     except cl.Error as error:
         raise UsageError(error.what) from None

@@ -114,9 +114,9 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
     if event.cycles is not None:
         outcome += f" in {event.cycles:,} cycles, {event.cycles / items:,.3f} per work-item"
     print(f"{ir.name} on {device.name}: {outcome}")
-    for slot in kernel.executable.manifest(device.name).arguments:
-        if slot.written and slot.name in arrays:
-            print(_view(slot.name, arrays[slot.name]))
+    for index, argument in enumerate(ir.arguments):
+        if index in kernel.executable.written and argument.name in arrays:
+            print(_view(argument.name, arrays[argument.name]))
     if event.counters:
         print(event.counters)
 

@@ -14,6 +14,7 @@ from clweave.host.constants import (
     device_info,
     device_local_mem_type,
     device_mem_cache_type,
+    device_partition_property,
     device_type,
     event_info,
     kernel_arg_access_qualifier,
@@ -27,6 +28,7 @@ from clweave.host.constants import (
     mem_info,
     mem_migration_flags,
     mem_object_type,
+    pipe_info,
     platform_info,
     profiling_info,
     program_binary_type,
@@ -38,6 +40,7 @@ from clweave.host.context import Context, create_some_context
 from clweave.host.errors import CompilerWarning, Error, LogicError, MemoryError, RuntimeError
 from clweave.host.events import Event, UserEvent, wait_for_events
 from clweave.host.kernel import Kernel, enqueue_nd_range_kernel
+from clweave.host.pipes import Pipe
 from clweave.host.platform import Device, Platform, get_platforms
 from clweave.host.program import Program, link_program
 from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
@@ -64,6 +67,7 @@ __all__ = [
     "LogicError",
     "MemoryError",
     "MemoryMap",
+    "Pipe",
     "Platform",
     "Program",
     "RuntimeError",
@@ -81,6 +85,7 @@ __all__ = [
     "device_info",
     "device_local_mem_type",
     "device_mem_cache_type",
+    "device_partition_property",
     "device_type",
     "enqueue_barrier",
     "enqueue_copy",
@@ -105,6 +110,7 @@ __all__ = [
     "mem_info",
     "mem_migration_flags",
     "mem_object_type",
+    "pipe_info",
     "platform_info",
     "profiling_info",
     "program_binary_type",

@@ -14,9 +14,10 @@ from clweave.hls.limits import local_capacity
 from clweave.host.buffer import Buffer, LocalMemory
 from clweave.host.constants import status_code
 from clweave.host.errors import ArgumentError
+from clweave.host.pipes import Pipe
 
 # A value's little-endian bytes, or what a pointer points to: None is the null pointer.
-Bound = bytes | Buffer | LocalMemory | None
+Bound = bytes | Buffer | LocalMemory | Pipe | None
 
 
 class Parameter:
@@ -32,12 +33,14 @@ class Parameter:
         """Have any number converted to `dtype`, as `set_scalar_arg_dtypes` promises."""
         declared = None if dtype is None else np.dtype(dtype)
         if declared is not None:
-            if self.argument.space is not None:
-                raise self._refuse(f"is a pointer, so its dtype must be None, not {declared}")
+            if self.argument.space or self.argument.pipe:
+                raise self._refuse(f"is not a number, so its dtype must be None, not {declared}")
             self._pack_array(np.zeros((), declared))
         self._declared = declared
 
     def bind(self, value: Any) -> Bound:
+        if self.argument.pipe:
+            return self._check_pipe(value)
         if self.argument.space is None:
             return self._pack(value)
         if self.argument.space is Space.LOCAL:
@@ -48,6 +51,15 @@ class Parameter:
         if isinstance(value, np.ndarray):
             hint = "; wrap it in Buffer(context, mem_flags.COPY_HOST_PTR, hostbuf=...)"
         raise self._refuse(f"takes a Buffer or None, not {_describe(value)}{hint}")
+
+    def _check_pipe(self, value: Any) -> Pipe:
+        if not isinstance(value, Pipe):
+            raise self._refuse(f"takes a Pipe, not {_describe(value)}")
+        if value.packet_size != self.argument.size:
+            raise self._refuse(
+                f"has packets of {self.argument.size} bytes, not {value.packet_size}"
+            )
+        return value
 
     def _check_local(self, value: Any) -> LocalMemory:
         if not isinstance(value, LocalMemory):
@@ -150,7 +162,7 @@ def describe_parameter(kernel: Kernel, index: int) -> str:
 
 def declaration(argument: Argument) -> str:
     """The parameter as its source spells it, such as `global float* xs`."""
-    space = f"{argument.space.value} " if argument.space else ""
+    space = f"{argument.space.value} " if argument.space else "pipe " * bool(argument.pipe)
     return f"{space}{argument.type_name} {argument.name}"
 
 

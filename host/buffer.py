@@ -12,11 +12,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from clweave.host.constants import mem_flags, mem_info, mem_object_type, status_code
+from clweave.host.constants import mem_flags, mem_object_type, status_code
 from clweave.host.context import Context
 from clweave.host.errors import LogicError, MemoryError, RuntimeError
-from clweave.host.info import Counted
-from clweave.host.memory import Allocation, Bytes, Span
+from clweave.host.memory import Allocation, Bytes, MemoryObject, Span
 from clweave.host.platform import Device
 
 _KERNEL_ACCESS = mem_flags.READ_WRITE | mem_flags.WRITE_ONLY | mem_flags.READ_ONLY
@@ -44,10 +43,8 @@ def host_bytes(hostbuf: Any) -> Bytes:
     return np.asarray(hostbuf).ravel(order="K").view(np.uint8)
 
 
-class Buffer(Counted):
+class Buffer(MemoryObject):
     """Global memory. Simulated devices work on these very bytes, so there is one copy."""
-
-    _queries = mem_info
 
     type = mem_object_type.BUFFER
     associated_memobject: Buffer | None = None

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from clweave.hls.launch import Outcome
+from clweave.host.claims import Claim
 from clweave.host.constants import command_execution_status, status_code
 from clweave.host.errors import Error
 
@@ -59,10 +61,15 @@ class Command:
     A failure among `awaits` always drops it. One among `follows` does so only if the program
     could not know of it when it enqueued the command. `times` has the context's clock at each
     status so far. An action that is `preparing` does work that ends by itself, such as a build.
+
+    A launch of a kernel with pipes names their `design`. `stalled_at` is when it last said that it
+    can only go on once another launch is made.
     """
 
     action: Callable[[Command], Result | None] | None
     awaits: list[Command] = field(default_factory=list)
+    claims: Sequence[Claim] = ()
+    design: Hashable = None
     follows: list[Command] = field(default_factory=list)
     order: Order | None = None
     moment: int = field(default_factory=now)
@@ -72,6 +79,7 @@ class Command:
     times: list[int] = field(default_factory=list)
     stop: threading.Event = field(default_factory=threading.Event)
     preparing: bool = False
+    stalled_at: float = -math.inf
     blockers: int = 0
     dependents: list[Command] = field(default_factory=list)
     callbacks: list[tuple[int, Callable[[int], object]]] = field(default_factory=list)

@@ -40,6 +40,7 @@ class status_code(Constants):
     EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14
     COMPILE_PROGRAM_FAILURE = -15
     LINK_PROGRAM_FAILURE = -17
+    DEVICE_PARTITION_FAILED = -18
     KERNEL_ARG_INFO_NOT_AVAILABLE = -19
     INVALID_VALUE = -30
     INVALID_DEVICE_TYPE = -31
@@ -73,6 +74,8 @@ class status_code(Constants):
     INVALID_PROPERTY = -64
     INVALID_COMPILER_OPTIONS = -66
     INVALID_LINKER_OPTIONS = -67
+    INVALID_DEVICE_PARTITION_COUNT = -68
+    INVALID_PIPE_SIZE = -69
 
 
 class device_type(Flags):
@@ -103,6 +106,7 @@ class mem_migration_flags(Flags):
 
 class mem_object_type(Constants):
     BUFFER = 0x10F0
+    PIPE = 0x10F7
 
 
 class map_flags(Flags):
@@ -206,6 +210,12 @@ class device_info(Constants):
     PRINTF_BUFFER_SIZE = 0x1049
 
 
+class device_partition_property(Constants):
+    EQUALLY = 0x1086
+    BY_COUNTS = 0x1087
+    BY_COUNTS_LIST_END = 0
+
+
 class device_fp_config(Flags):
     DENORM = 1 << 0
     INF_NAN = 1 << 1
@@ -256,6 +266,11 @@ class mem_info(Constants):
     CONTEXT = 0x1106
     ASSOCIATED_MEMOBJECT = 0x1107
     OFFSET = 0x1108
+
+
+class pipe_info(Constants):
+    PACKET_SIZE = 0x1120
+    MAX_PACKETS = 0x1121
 
 
 class program_info(Constants):
@@ -309,6 +324,8 @@ class kernel_arg_address_qualifier(Constants):
 
 
 class kernel_arg_access_qualifier(Constants):
+    READ_ONLY = 0x11A0
+    WRITE_ONLY = 0x11A1
     NONE = 0x11A3
 
 
@@ -317,6 +334,7 @@ class kernel_arg_type_qualifier(Flags):
     CONST = 1 << 0
     RESTRICT = 1 << 1
     VOLATILE = 1 << 2
+    PIPE = 1 << 3
 
 
 class kernel_work_group_info(Constants):

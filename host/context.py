@@ -36,8 +36,8 @@ class Context(Counted):
         if not listed or not all(isinstance(device, Device) for device in devices):
             what = f"expected a list of one or more devices, not {devices!r}"
             raise LogicError("Context", status_code.INVALID_DEVICE, what)
-        self.devices = list(devices)
-        self.num_devices = len(devices)
+        self.devices = list(dict.fromkeys(devices))
+        self.num_devices = len(self.devices)
         self.properties = list(properties or ())
         self.addresses = AddressSpace()
         self.scheduler = Scheduler()
@@ -65,5 +65,5 @@ class Context(Counted):
 def create_some_context(
     interactive: bool | None = None, answers: Sequence[object] | None = None
 ) -> Context:
-    """A context on the device that `CLWEAVE_DEVICE` names, or on `sim`. It never asks."""
+    """A context on the devices that `CLWEAVE_DEVICE` names, or on `sim`. It never asks."""
     return Context()

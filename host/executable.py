@@ -1,35 +1,38 @@
-"""One kernel's builds, for each device and with or without aliasing, and their launch."""
+"""One kernel of a built program, and its launch on any device."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from clweave.boards.devices import load_on, options_on
+from clweave.boards.devices import options_on
+from clweave.hls.analysis.provenance import find_buffers
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import with_source_line
 from clweave.hls.launch import Geometry, KernelFault, Launch, Outcome
-from clweave.hls.manifest import POINTER_BYTES, Manifest
-from clweave.hls.options import BuildOptions
+from clweave.hls.manifest import POINTER_BYTES
 from clweave.host.arguments import Bound, describe_parameter
 from clweave.host.buffer import Buffer, LocalMemory
+from clweave.host.claims import Claim
 from clweave.host.commands import Command, Result
-from clweave.host.constants import status_code
+from clweave.host.constants import command_type, status_code
+from clweave.host.context import Context
+from clweave.host.designs import Designs, Seat
 from clweave.host.errors import CompilerWarning, LogicError, RuntimeError, SourceError
+from clweave.host.events import Event, WaitList
 from clweave.host.memory import Span, merge_spans
+from clweave.host.pipes import Pipe
 from clweave.host.progress import Spinner
 from clweave.host.queue import CommandQueue
-from clweave.host.translation import Unit
-from clweave.sim.cache import cached, source_digest
-from clweave.sim.devices import LoadedKernel, load_kernel
+from clweave.sim.devices import DEVICES, LoadedKernel
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
 
@@ -37,80 +40,83 @@ ROUTINE = "enqueue_nd_range_kernel"
 
 
 class Executable:
-    def __init__(self, unit: Unit, name: str, options: BuildOptions) -> None:
-        self.unit, self.kernel, self.options = unit, unit.kernels[name], options
-        self._program, self._name, self._key = unit.sources, name, unit.sources[name].key
-        self._loaded: dict[tuple[str, bool, Settings], LoadedKernel] = {}
+    def __init__(self, designs: Designs, name: str) -> None:
+        self.unit, self.options, self._designs = designs.unit, designs.options, designs
+        self.kernel = self.unit.kernels[name]
         self._warned: set[Diagnostic] = set()
 
-    def prepare(
+    def enqueue(
         self,
         queue: CommandQueue,
         geometry: Geometry,
         values: Sequence[Bound],
+        wait_for: WaitList,
         *,
-        timeout: float | None,
-        wave: str | os.PathLike[str] | None,
-    ) -> Callable[[Command], Result]:
-        """Check a launch and fix all that it depends on. The result builds and runs it."""
+        timeout: float | None = None,
+        wave: str | os.PathLike[str] | None = None,
+        party: object = None,
+    ) -> Event:
+        """Check a launch and fix all that it depends on. Its command builds and runs it.
+
+        Launches of one `party` write different bytes, so they need not wait for each other.
+        """
+        context, name = queue.context, self.kernel.name
+        if self.kernel.autorun:
+            what = f"{name} is an autorun kernel: it starts with the kernels that it is joined to"
+            raise LogicError(ROUTINE, status_code.INVALID_OPERATION, what)
+        seat = self._designs.seat(name, queue.device, context.devices)
         spans = {
-            index: value.span(ROUTINE, queue.context, self._describe(index))
+            index: value.span(ROUTINE, context, self._describe(index))
             for index, value in enumerate(values)
             if isinstance(value, Buffer)
         }
-        device, encoded = queue.device.name, list(map(_encode, values))
-        output, recording = queue.context.output, None if wave is None else os.path.abspath(wave)
+        may_alias = self._needs_aliasing(seat, spans)
+        encoded = [self._encode(context, seat, *pair) for pair in enumerate(values)]
+        output, recording = context.output, None if wave is None else os.path.abspath(wave)
         with self._explained():
             settings = Settings.from_environment()
-            self._refuse_shared_host_memory(device, spans)
+        hold = Span.copied if party and seat.device.kind not in DEVICES else Span.held
 
         def run(command: Command) -> Result:
             if 0 in geometry.global_size:
-                return Result(0, Outcome(None if device == "emu" else 0))
+                return Result(0, Outcome(None if seat.device.kind == "emu" else 0))
             with self._explained(), contextlib.ExitStack() as held:
                 command.preparing = True
-                may_alias = self.options.may_alias or self._aliases(device, spans)
-                options = replace(options_on(device, self.options), may_alias=may_alias)
-                loaded = self._load(device, options, settings)
-                command.preparing = False
+                loaded = self._designs.load(seat, may_alias, settings)
+                self._warn(self.options.filter_warnings(loaded.warnings))
                 apart = merge_spans(list(spans.values()))
                 launch = Launch(
                     geometry,
                     encoded,
-                    memory={span.address: held.enter_context(span.held()) for span in apart},
+                    memory={span.address: held.enter_context(hold(span)) for span in apart},
                     extents={index: span.size for index, span in spans.items()},
                     timeout=timeout,
                     stop=command.stop,
                     wave=recording,
                     output=output,
+                    forsaken=lambda: context.scheduler.is_forsaken(command),
                 )
-                return self._launch(device, options, loaded, launch)
+                command.preparing = False
+                return self._launch(seat, may_alias, loaded, launch)
 
-        return run
+        claims = [Claim((self._designs, seat) if seat.device.kind in DEVICES else seat.device)]
+        # A kernel that waits on a pipe must hold up nothing that may be needed to feed it.
+        if not seat.joined:
+            claims += (s.claim(writes=i in self.written, party=party) for i, s in spans.items())
+        design = (self._designs, seat.design) if seat.joined else None
+        return queue.submit(ROUTINE, command_type.NDRANGE_KERNEL, run, wait_for, claims, design)
 
-    def manifest(self, device: str) -> Manifest:
-        """That of some build for `device`, found without building a simulation."""
-        for (name, *_), loaded in list(self._loaded.items()):
-            if name == device:
-                return loaded.manifest
-        if device == "emu":
-            return load_kernel(device, self.kernel, self.options, self._key).manifest
-        options = options_on(device, self.options)
+    @functools.cached_property
+    def written(self) -> frozenset[int]:
+        """The arguments through which it may store."""
+        reached = find_buffers(self.kernel).items()
+        stored = {buffer for op, buffers in reached if op.opcode != "load" for buffer in buffers}
+        return frozenset(i for i, each in enumerate(self.kernel.arguments) if each in stored)
 
-        def build(folder: Path) -> None:
-            from clweave.hls.pipeline import synthesize
-
-            text = synthesize(self.kernel, options).manifest.to_json()
-            (folder / "manifest.json").write_text(text)
-
-        entry = cached("manifest", [self._key, str(options), source_digest()], build)
-        return Manifest.from_json((entry / "manifest.json").read_bytes())
-
-    def _launch(
-        self, device: str, options: BuildOptions, loaded: LoadedKernel, launch: Launch
-    ) -> Result:
+    def _launch(self, seat: Seat, may_alias: bool, loaded: LoadedKernel, launch: Launch) -> Result:
+        options = replace(options_on(seat.device.kind, self.options), may_alias=may_alias)
         with Spinner(self.kernel.name) as spinner:
-            spinner.show_if_slow(f"running on {device}")
+            spinner.show_if_slow(f"running on {seat.device.name}")
             began = time.perf_counter_ns()
             outcome = loaded.launch(launch)
             elapsed = time.perf_counter_ns() - began
@@ -140,36 +146,43 @@ class Executable:
         except DeviceError as error:
             raise RuntimeError(ROUTINE, status_code.OUT_OF_RESOURCES, str(error)) from None
 
-    def _load(self, device: str, options: BuildOptions, settings: Settings) -> LoadedKernel:
-        variant = device, options.may_alias, settings
-        if variant not in self._loaded:
-            with Spinner("clweave") as spinner:
-                loaded = load_on(device, self._program, self._name, options, settings, spinner.show)
-            self._warn(options.filter_warnings(loaded.warnings))
-            self._loaded[variant] = loaded
-        return self._loaded[variant]
-
     def _warn(self, diagnostics: Sequence[Diagnostic]) -> None:
         if new := [each for each in diagnostics if each not in self._warned]:
             self._warned.update(new)
             warnings.warn("\n".join(["", *map(str, new)]), CompilerWarning, stacklevel=1)
 
-    def _aliases(self, device: str, spans: dict[int, Span]) -> bool:
-        """Whether this launch needs the build that lets pointer arguments overlap."""
-        return any(self._writes(device, i, j) for i, j in _overlapping(spans))
-
-    def _refuse_shared_host_memory(self, device: str, spans: dict[int, Span]) -> None:
+    def _needs_aliasing(self, seat: Seat, spans: dict[int, Span]) -> bool:
+        """Whether this launch takes the build that lets pointer arguments overlap."""
+        needed = self.options.may_alias
         for i, j in _overlapping(spans):
-            if spans[i].allocation is not spans[j].allocation and self._writes(device, i, j):
+            if self.written.isdisjoint((i, j)):
+                continue
+            both = f"{self._describe(i)} and {self._describe(j)}"
+            if spans[i].allocation is not spans[j].allocation:
                 what = (
-                    f"{self._describe(i)} and {self._describe(j)} are different buffers over the "
-                    "same host memory, and the kernel writes to it; pass one Buffer for both"
+                    f"{both} are different buffers over the same host memory, and the kernel "
+                    "writes to it; pass one Buffer for both"
                 )
                 raise LogicError(ROUTINE, status_code.INVALID_MEM_OBJECT, what)
+            if seat.joined and not self.options.may_alias:
+                what = (
+                    f"{both} overlap, and hardware with pipes cannot be exchanged between "
+                    "launches; build the program with --may-alias"
+                )
+                raise LogicError(ROUTINE, status_code.INVALID_MEM_OBJECT, what)
+            needed = True
+        return needed
 
-    def _writes(self, device: str, *indices: int) -> bool:
-        slots = self.manifest(device).arguments
-        return any(slots[index].written for index in indices)
+    def _encode(self, context: Context, seat: Seat, index: int, value: Bound) -> bytes:
+        if isinstance(value, bytes):
+            return value
+        if isinstance(value, Pipe):
+            return value.connect(
+                ROUTINE, context, self._describe(index), (self._designs, seat.device)
+            )
+        if isinstance(value, LocalMemory):
+            return value.size.to_bytes(POINTER_BYTES, "little")
+        return (0 if value is None else value.address).to_bytes(POINTER_BYTES, "little")
 
     def _describe(self, index: int) -> str:
         return describe_parameter(self.kernel, index)
@@ -179,11 +192,3 @@ def _overlapping(spans: dict[int, Span]) -> Iterator[tuple[int, int]]:
     for (i, first), (j, second) in itertools.combinations(spans.items(), 2):
         if np.may_share_memory(first.data, second.data):
             yield i, j
-
-
-def _encode(value: Bound) -> bytes:
-    if isinstance(value, bytes):
-        return value
-    if isinstance(value, LocalMemory):
-        return value.size.to_bytes(POINTER_BYTES, "little")
-    return (0 if value is None else value.address).to_bytes(POINTER_BYTES, "little")

@@ -15,7 +15,6 @@ from clweave.hls.limits import max_group_size
 from clweave.host.arguments import Bound, Parameter, declaration
 from clweave.host.buffer import LocalMemory
 from clweave.host.constants import (
-    command_type,
     kernel_arg_access_qualifier,
     kernel_arg_address_qualifier,
     kernel_arg_info,
@@ -35,6 +34,12 @@ from clweave.host.signatures import declared_attributes
 
 if TYPE_CHECKING:
     from clweave.host.program import Program
+
+_ACCESS = {
+    None: kernel_arg_access_qualifier.NONE,
+    "read": kernel_arg_access_qualifier.READ_ONLY,
+    "write": kernel_arg_access_qualifier.WRITE_ONLY,
+}
 
 
 class Kernel(Counted):
@@ -100,16 +105,17 @@ class Kernel(Counted):
 
     def get_arg_info(self, index: int, param: int) -> Any:
         argument = self.parameter("get_arg_info", index).argument
-        space = argument.space or Space.PRIVATE
+        space = argument.space or (Space.GLOBAL if argument.pipe else Space.PRIVATE)
         answers = {
             kernel_arg_info.NAME: argument.name,
             kernel_arg_info.TYPE_NAME: argument.type_name,
             kernel_arg_info.ADDRESS_QUALIFIER: getattr(kernel_arg_address_qualifier, space.name),
-            kernel_arg_info.ACCESS_QUALIFIER: kernel_arg_access_qualifier.NONE,
+            kernel_arg_info.ACCESS_QUALIFIER: _ACCESS[argument.pipe],
             kernel_arg_info.TYPE_QUALIFIER: (
                 (argument.const and argument.space is not None) * kernel_arg_type_qualifier.CONST
                 | argument.restrict * kernel_arg_type_qualifier.RESTRICT
                 | argument.volatile * kernel_arg_type_qualifier.VOLATILE
+                | bool(argument.pipe) * kernel_arg_type_qualifier.PIPE
             ),
         }
         return answer("get_arg_info", answers, param)
@@ -169,5 +175,4 @@ def enqueue_nd_range_kernel(
         global_work_offset,
         g_times_l=g_times_l,
     )
-    launch = executable.prepare(queue, geometry, values, timeout=timeout, wave=wave)
-    return queue.submit(ROUTINE, command_type.NDRANGE_KERNEL, launch, wait_for)
+    return executable.enqueue(queue, geometry, values, wait_for, timeout=timeout, wave=wave)

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clweave.host.claims import Claim
+from clweave.host.constants import mem_info
+from clweave.host.info import Counted
+
 Bytes = NDArray[np.uint8]
 
 _BLOCK = 1 << 16
+
+
+class MemoryObject(Counted):
+    """What OpenCL calls a `cl_mem`."""
+
+    _queries = mem_info
 
 
 class Mirror(Protocol):
@@ -25,11 +36,45 @@ class Mirror(Protocol):
 
 @dataclass(eq=False)
 class Allocation:
-    """Bytes at an address of the device. While it has a `mirror`, that holds the true contents."""
+    """Bytes at an address of the device. While it has a `mirror`, that holds the true contents.
+
+    Commands may be at work on `data` meanwhile, so only what has changed is carried either way.
+    """
 
     address: int
     data: Bytes
     mirror: Mirror | None = None
+    # What `data` and the mirror had when they were last the same.
+    _agreed: Bytes | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def show_in(self, mirror: Mirror) -> None:
+        """Fill `mirror` and keep to it from now on, unless there is one already."""
+        with self._lock:
+            if self.mirror is None:
+                self._agreed = self.data.copy()
+                mirror.store(0, self._agreed)
+                self.mirror = mirror
+
+    def fetch_changes(self, start: int, end: int) -> None:
+        with self._lock:
+            if self.mirror is not None:
+                if self._agreed is None:
+                    self._agreed = self.data.copy()
+                self.mirror.fetch(start, theirs := np.empty(end - start, np.uint8))
+                np.copyto(self.data[start:end], theirs, where=theirs != self._agreed[start:end])
+                self._agreed[start:end] = theirs
+
+    def store_changes(self, start: int, end: int) -> None:
+        with self._lock:
+            if self.mirror is None or self._agreed is None:
+                return
+            for block in range(start, end, _BLOCK):
+                part = slice(block, min(block + _BLOCK, end))
+                if (changed := np.flatnonzero(self.data[part] != self._agreed[part])).size:
+                    part = slice(block + int(changed[0]), block + int(changed[-1]) + 1)
+                    self._agreed[part] = self.data[part]
+                    self.mirror.store(part.start, self._agreed[part])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +101,28 @@ class Span:
     def part(self, offset: int, size: int) -> Span:
         return Span(self.allocation, self.start + offset, size, self)
 
+    def claim(self, *, writes: bool, party: object = None) -> Claim:
+        return Claim(self.allocation, writes, self.start, self.end, party)
+
     @contextlib.contextmanager
     def held(self) -> Iterator[Bytes]:
-        """The bytes, for a command to work on. A mirror is given only what has changed."""
-        data, mirror = self.data, self.allocation.mirror
-        if mirror is None:
-            yield data
-            return
-        mirror.fetch(self.start, data)
-        before = data.copy()
+        """The bytes, for a command to work on."""
+        self.allocation.fetch_changes(self.start, self.end)
         try:
-            yield data
+            yield self.data
         finally:
-            for block in range(0, self.size, _BLOCK):
-                part = slice(block, block + _BLOCK)
-                if (changed := np.flatnonzero(data[part] != before[part]) + block).size:
-                    first, last = int(changed[0]), int(changed[-1])
-                    mirror.store(self.start + first, data[first : last + 1])
+            self.allocation.store_changes(self.start, self.end)
+
+    @contextlib.contextmanager
+    def copied(self) -> Iterator[Bytes]:
+        """For a device that writes back whole buffers, while others change other bytes of them."""
+        with self.held() as data:
+            before = data.copy()
+            own = before.copy()
+            try:
+                yield own
+            finally:
+                np.copyto(data, own, where=own != before)
 
 
 def merge_spans(spans: list[Span]) -> list[Span]:

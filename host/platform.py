@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 from clweave.boards.devices import device_board
 from clweave.hls.limits import (
@@ -22,17 +27,20 @@ from clweave.host.constants import (
     device_info,
     device_local_mem_type,
     device_mem_cache_type,
+    device_partition_property,
     device_type,
     platform_info,
     status_code,
 )
-from clweave.host.errors import RuntimeError
+from clweave.host.errors import LogicError, RuntimeError
 from clweave.host.info import Counted, Queryable
 from clweave.sim.devices import DEVICES
 from clweave.sim.errors import SettingsError
 from clweave.sim.printed import PRINTF_BYTES
 
 DEFAULT_DEVICE = "sim"
+# Simulated hardware has no size. A sub-device's share of these is really built for each kernel.
+SIMULATED_COMPUTE_UNITS = 4
 
 
 @cache
@@ -58,14 +66,15 @@ class Platform(Queryable):
         return f"OpenCL 1.2 clweave {package_version()}"
 
     def get_devices(self, device_type: int = device_type.ALL) -> list[Device]:
-        """The default device comes first. Scripts that ask for a GPU get that one too."""
-        default = Device()
+        """The chosen devices come first. Scripts that ask for a GPU get those too."""
+        chosen = chosen_devices()
         if device_type & Device.type:
-            return [default, *(Device(name) for name in DEVICES if name != default.name)]
-        return [default] if device_type & _STAND_IN_TYPES else []
+            return list(dict.fromkeys([*chosen, *map(Device, DEVICES)]))
+        return chosen if device_type & _STAND_IN_TYPES else []
 
 
 _STAND_IN_TYPES = device_type.DEFAULT | device_type.GPU
+_PARTITIONS = device_partition_property.EQUALLY, device_partition_property.BY_COUNTS
 _IEEE_754 = (
     device_fp_config.DENORM
     | device_fp_config.INF_NAN
@@ -75,7 +84,10 @@ _IEEE_754 = (
 
 
 class Device(Counted):
-    """`Device("emu")` is the device of that name, and `Device()` the default one."""
+    """`Device("emu")` is the device of that name, and `Device()` the default one.
+
+    `sim#2` is a second device of the `kind` `sim`.
+    """
 
     _queries = device_info
 
@@ -122,13 +134,17 @@ class Device(Counted):
     max_read_image_args = max_write_image_args = max_samplers = 0
     image2d_max_width = image2d_max_height = image_max_buffer_size = image_max_array_size = 0
     image3d_max_width = image3d_max_height = image3d_max_depth = 0
-    parent_device = None
-    partition_max_sub_devices = 0
+    parent_device: Device | None = None
+    _partition: tuple[int, ...] = ()
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = name or os.environ.get("CLWEAVE_DEVICE") or DEFAULT_DEVICE
+        self.name = name or device_names()[0]
+        numbered = re.fullmatch(r"(\w+)#([2-9]|[1-9][0-9]+)", self.name)
+        self.kind = numbered[1] if numbered and numbered[1] in DEVICES else self.name
+        if self.kind in DEVICES:
+            self.max_compute_units = SIMULATED_COMPUTE_UNITS
         try:
-            board = device_board(self.name)
+            board = device_board(self.kind)
         except SettingsError as error:
             what = str(error) if name else f"CLWEAVE_DEVICE: {error}"
             raise RuntimeError("Device", status_code.DEVICE_NOT_FOUND, what) from None
@@ -142,13 +158,31 @@ class Device(Counted):
             self.host_unified_memory = False
 
     def __repr__(self) -> str:
-        return f"<clweave.host.Device {self.name!r}>"
+        part = f", {self.max_compute_units} of its compute units" * bool(self.parent_device)
+        return f"<clweave.host.Device {self.name!r}{part}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Device) and other.name == self.name
+        if not isinstance(other, Device) or self.parent_device or other.parent_device:
+            return other is self
+        return other.name == self.name
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    def create_sub_devices(self, properties: Sequence[int]) -> list[Self]:
+        """`[EQUALLY, n]` or `[BY_COUNTS, n, m, ...]`, from `device_partition_property`."""
+        way, counts = _read_partition(self, properties)
+        equally = way == device_partition_property.EQUALLY
+        parts = []
+        for count in counts * (self.max_compute_units // counts[0] if equally else 1):
+            parts.append(part := copy.copy(self))
+            part.parent_device, part.max_compute_units = self, count
+            part._partition = (way, *counts, 0) if equally else (way, *counts, 0, 0)
+        return parts
+
+    @property
+    def root(self) -> Device:
+        return self.parent_device.root if self.parent_device else self
 
     @property
     def version(self) -> str:
@@ -163,15 +197,20 @@ class Device(Counted):
         return [self.max_work_group_size] * self.max_work_item_dimensions
 
     @property
-    def partition_properties(self) -> list[int]:
-        """The list ends with 0, and has no way to partition the device before that."""
-        return [0]
+    def partition_max_sub_devices(self) -> int:
+        return self.max_compute_units if self.max_compute_units > 1 else 0
 
-    partition_affinity_domain = partition_properties
+    @property
+    def partition_properties(self) -> list[int]:
+        return list(_PARTITIONS) if self.partition_max_sub_devices else [0]
+
+    @property
+    def partition_affinity_domain(self) -> list[int]:
+        return [0]
 
     @property
     def partition_type(self) -> list[int]:
-        return []
+        return list(self._partition)
 
     @property
     def extensions(self) -> str:
@@ -182,3 +221,36 @@ class Device(Counted):
 
 def get_platforms() -> list[Platform]:
     return [Platform()]
+
+
+def device_names(listed: str | None = None) -> list[str]:
+    """From a list with commas, by default `CLWEAVE_DEVICE`. `sim,sim` is `sim` and `sim#2`."""
+    seen, names = Counter[str](), []
+    for word in (listed or os.environ.get("CLWEAVE_DEVICE") or DEFAULT_DEVICE).split(","):
+        seen[name := word.strip()] += 1
+        names.append(f"{name}#{seen[name]}" if seen[name] > 1 and name in DEVICES else name)
+    return list(dict.fromkeys(filter(None, names))) or [DEFAULT_DEVICE]
+
+
+def chosen_devices(listed: str | None = None) -> list[Device]:
+    first, *others = device_names(listed)
+    return [Device(listed and first), *map(Device, others)]
+
+
+def _read_partition(device: Device, properties: Sequence[int]) -> tuple[int, list[int]]:
+    """The way to divide, and its numbers without the zeros that end the list."""
+    routine, (way, *counts) = "create_sub_devices", list(properties) or [0]
+    while counts and counts[-1] == 0:
+        counts.pop()
+    if not device.partition_max_sub_devices:
+        raise LogicError(routine, status_code.INVALID_VALUE, f"{device!r} cannot be divided")
+    equally = way == device_partition_property.EQUALLY
+    if way not in _PARTITIONS or (equally and (len(counts) != 1 or counts[0] < 1)):
+        what = f"the properties are [EQUALLY, n] or [BY_COUNTS, n, m, ...], not {properties}"
+        raise LogicError(routine, status_code.INVALID_VALUE, what)
+    if min(counts, default=0) < 1 or sum(counts) > device.max_compute_units:
+        what = f"{device.max_compute_units} compute units cannot be divided into parts of {counts}"
+        if equally:
+            raise RuntimeError(routine, status_code.DEVICE_PARTITION_FAILED, what)
+        raise LogicError(routine, status_code.INVALID_DEVICE_PARTITION_COUNT, what)
+    return way, counts

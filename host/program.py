@@ -22,6 +22,7 @@ from clweave.host.constants import (
     status_code,
 )
 from clweave.host.context import Context
+from clweave.host.designs import Designs
 from clweave.host.errors import CompilerWarning, Error, LogicError, RuntimeError, SourceError
 from clweave.host.executable import Executable
 from clweave.host.info import Counted, answer
@@ -253,7 +254,8 @@ class Program(Counted):
         options = after_preprocessing(options)
         self._binary = Binary(kind, str(options), unit.modules, sealed)
         if kind == program_binary_type.EXECUTABLE:
-            self._executables = {name: Executable(unit, name, options) for name in unit.kernels}
+            designs = Designs(unit, options)
+            self._executables = {name: Executable(designs, name) for name in unit.kernels}
 
     def _warn(self) -> Self:
         if self._log:

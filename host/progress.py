@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 
+# Of commands that run at the same time, one has the terminal.
+_terminal = threading.Lock()
+
+
 class Spinner:
     """Shows the current step until the `with` block ends, if standard error is a terminal."""
 
@@ -28,16 +32,17 @@ class Spinner:
             self._timer.join()
         if self._display is not None:
             self._display.stop()
+            _terminal.release()
 
     def show(self, step: str) -> None:
         if not self._enabled:
             return
         description = f"{self._subject}: {step}"
-        if self._display is None:
+        if self._display is None and _terminal.acquire(blocking=False):
             self._display = _create_display()
             self._task = self._display.add_task(description)
             self._display.start()
-        else:
+        elif self._display is not None:
             self._display.update(self._task, description=description, refresh=True)
 
     def show_if_slow(self, step: str, seconds: float = 1.0) -> None:

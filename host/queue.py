@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Self
 
+from clweave.host.claims import Claim
 from clweave.host.commands import Command, Order, Result
 from clweave.host.constants import (
     command_queue_info,
@@ -67,13 +68,15 @@ class CommandQueue(Counted):
         kind: int,
         action: Callable[[Command], Result | None],
         wait_for: WaitList,
+        claims: Sequence[Claim] = (),
+        design: Hashable = None,
     ) -> Event:
         """Enqueue a command. One that gives no result of its own is timed on the host."""
         awaited = listed_events(routine, wait_for)
         if any(event.context is not self.context for event in awaited):
             what = "an event to wait for belongs to another context than the queue"
             raise LogicError(routine, status_code.INVALID_CONTEXT, what)
-        command = Command(action, [event.command for event in awaited])
+        command = Command(action, [event.command for event in awaited], claims, design)
         self.context.scheduler.submit(
             command,
             self._order,

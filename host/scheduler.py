@@ -1,24 +1,30 @@
-"""Runs a context's commands on a thread of its own, one at a time, each when it is ready."""
+"""Runs each of a context's commands on a thread of its own, as soon as it is ready.
+
+Of two whose claims conflict, the one that was ready first ends before the other starts.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import os
-import sys
 import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from clweave.host.callbacks import Callbacks
+from clweave.host.claims import Claims
 from clweave.host.commands import Command, Failure, Order, Result, now, unnoticed
 from clweave.host.constants import command_execution_status as state
 from clweave.host.constants import status_code
 from clweave.host.errors import Error, RuntimeError
 
-# A wait lets due callbacks run first, but one of them may need a lock that the waiter holds.
-CALLBACK_PATIENCE_SECONDS = 0.5
+# Launches with pipes do not count, since each may need all the others.
+MOST_RUNNING = 16
+# A launch that is stalled says so every few milliseconds.
+_STALLED_SECONDS = 1.0
 
 schedulers: weakref.WeakSet[Scheduler] = weakref.WeakSet()
 # A forked child has none of the threads, and is not to report what its parent will.
@@ -26,38 +32,8 @@ os.register_at_fork(after_in_child=schedulers.clear)
 os.register_at_fork(after_in_child=unnoticed.clear)
 
 
-class Worker:
-    """Does jobs in order, on a thread that lasts while there are any. `changed` guards it."""
-
-    def __init__(self, name: str, changed: threading.Condition) -> None:
-        self._name, self._changed = name, changed
-        self._jobs: deque[Callable[[], object]] = deque()
-        self.thread: threading.Thread | None = None
-        self.posted = self.done = 0
-
-    def post(self, job: Callable[[], object]) -> None:
-        self._jobs.append(job)
-        self.posted += 1
-        if self.thread is None or not self.thread.is_alive():
-            self.thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-            self.thread.start()
-
-    def _work(self) -> None:
-        while True:
-            try:
-                self._jobs.popleft()()
-            except BaseException:
-                sys.excepthook(*sys.exc_info())
-            with self._changed:
-                self.done += 1
-                self._changed.notify_all()
-                if not self._jobs:
-                    self.thread = None
-                    return
-
-
 class Scheduler:
-    """`clock` counts nanoseconds, and runs only while a command does.
+    """`clock` has the nanoseconds at which the latest command ended; the next ones start there.
 
     `on_failure` is told of a command's error before any wait is.
     """
@@ -65,13 +41,21 @@ class Scheduler:
     def __init__(self) -> None:
         self.clock = self.waiters = 0
         self.on_failure: Callable[[BaseException], object] = lambda error: None
-        self.running: Command | None = None
         self._changed = threading.Condition()
-        self._commands = Worker("clweave commands", self._changed)
-        self._callbacks = Worker("clweave callbacks", self._changed)
-        self._callbacks_awaited = 0
+        self._callbacks, self._claims = Callbacks(self._changed), Claims[Command]()
+        self._ready: deque[Command] = deque()
+        self._crowded_out: deque[Command] = deque()
+        self._running: dict[Command, None] = {}
         self._unended: dict[Command, None] = {}
+        # The user events that hold commands back.
+        self._gates: set[Command] = set()
+        self._callback_waits = False
         schedulers.add(self)
+
+    @property
+    def preparing(self) -> bool:
+        with self._changed:
+            return any(command.preparing for command in self._running)
 
     def submit(
         self, command: Command, order: Order, *, after_all: bool = False, before_all: bool = False
@@ -80,12 +64,10 @@ class Scheduler:
             order.append(command, after_all=after_all, before_all=before_all)
             self._unended[command] = None
             command.times.append(self.clock)
-            for earlier in (*command.awaits, *command.follows):
-                if not earlier.ended:
-                    earlier.dependents.append(command)
-                    command.blockers += 1
-            if not command.blockers:
-                self._release(command)
+            earlier = [each for each in (*command.awaits, *command.follows) if not each.ended]
+            self._gates.update(each for each in earlier if each.order is None)
+            self._put_behind(command, earlier)
+            self._dispatch()
 
     def resolve(self, command: Command, status: int, error: Error | None) -> bool:
         """End a user event. Returns whether it had not ended before."""
@@ -94,6 +76,7 @@ class Scheduler:
                 return False
             # The program has caused this failure, so it is no news.
             self._end(command, Failure(error, raised_at=now()) if error else None, status)
+            self._dispatch()
             return True
 
     def call_back(self, command: Command, status: int, callback: Callable[[int], object]) -> None:
@@ -117,84 +100,118 @@ class Scheduler:
                 raise each.failure.deliver()
 
     def cancel(self, why: str) -> int:
-        """Stop the running command and drop those that wait. Returns how many there were."""
+        """Stop the running commands and drop those that wait. Returns how many there were."""
         error = RuntimeError("wait", status_code.OUT_OF_RESOURCES, f"the command was ended: {why}")
         failure = Failure(error, raised_at=now())
         with self._changed:
+            count = len(self._unended)
             for command in self._unended:
                 command.failure = failure
                 command.stop.set()
-                # Each ends in its turn, behind the running one, whatever it was waiting for.
-                if command.blockers:
-                    command.blockers = 0
-                    self._release(command)
-            return len(self._unended)
+            for gate in list(self._gates):
+                self._release_dependents(gate)
+            self._dispatch()
+            return count
 
     def await_idle(self, seconds: float) -> bool:
         """Whether, within that time, all that can run has run."""
-        workers = self._commands, self._callbacks
         with self._changed:
-            return self._changed.wait_for(lambda: all(w.done == w.posted for w in workers), seconds)
+            return self._changed.wait_for(
+                lambda: self._callbacks.idle and not self._running, seconds
+            )
+
+    def is_forsaken(self, command: Command) -> bool:
+        """Whether the program waits, and nothing is under way that could free a stalled launch.
+
+        The launches of its own design are left to the device, which sees whether they move.
+        """
+        with self._changed:
+            command.stalled_at = moment = time.monotonic()
+            program_waits = self.waiters and (self._callbacks.idle or self._callback_waits)
+            return bool(program_waits and not self._gates) and all(
+                (other.design == command.design and not other.preparing)
+                or moment - other.stalled_at < _STALLED_SECONDS
+                for other in self._running
+            )
 
     def _await(self, commands: Sequence[Command]) -> None:
         with self._changed:
             self.waiters += 1
+            self._callback_waits |= (in_callback := self._callbacks.is_current_thread)
             try:
                 for command in commands:
                     while not command.ended:
                         self._changed.wait()
-                self._await_callbacks()
+                self._callbacks.await_due()
             except KeyboardInterrupt:
                 self.cancel("a wait was interrupted")
                 raise
             finally:
                 self.waiters -= 1
+                self._callback_waits &= not in_callback
 
-    def _await_callbacks(self) -> None:
-        callbacks, due = self._callbacks, self._callbacks.posted
-        if due > self._callbacks_awaited and threading.current_thread() is not callbacks.thread:
-            self._callbacks_awaited = due
-            self._changed.wait_for(lambda: callbacks.done >= due, CALLBACK_PATIENCE_SECONDS)
+    def _put_behind(self, command: Command, earlier: Sequence[Command]) -> None:
+        command.blockers = len(earlier)
+        for each in earlier:
+            each.dependents.append(command)
+        if not earlier:
+            self._ready.append(command)
 
-    def _release(self, command: Command) -> None:
-        self._advance(command, state.SUBMITTED)
-        self._commands.post(functools.partial(self._run, command))
+    def _dispatch(self) -> None:
+        """A command is ready twice: to take its claims, and when those ahead of it have ended."""
+        while self._ready or (self._crowded_out and self._has_room()):
+            command = (self._ready or self._crowded_out).popleft()
+            if command.status == state.QUEUED:
+                self._advance(command, state.SUBMITTED)
+                self._put_behind(command, self._claims.take(command, command.claims))
+            elif lost := command.failure or command.inherited_failure():
+                self._end(command, lost, status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+            elif command.design is None and not self._has_room():
+                self._crowded_out.append(command)
+            else:
+                self._running[command] = None
+                self._advance(command, state.RUNNING)
+                threading.Thread(None, self._run, "clweave command", [command], daemon=True).start()
+
+    def _has_room(self) -> bool:
+        return sum(command.design is None for command in self._running) < MOST_RUNNING
 
     def _run(self, command: Command) -> None:
-        with self._changed:
-            if lost := command.failure or command.inherited_failure():
-                self._end(command, lost, status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
-                return
-            self.running = command
-            self._advance(command, state.RUNNING)
         failure = _perform(command)
         if failure and not command.stop.is_set():
             with contextlib.suppress(OSError):
                 self.on_failure(failure.error)
         with self._changed:
-            self.running = None
-            self.clock += command.result.nanoseconds
+            del self._running[command]
+            end = command.times[-1] + command.result.nanoseconds
+            self.clock = max(self.clock, end)
             if failure and command.failure:
                 failure.raised_at = command.failure.raised_at
             elif failure:
                 unnoticed[failure] = None
             self._end(command, failure, failure.code if failure else state.COMPLETE)
+            command.times[-1] = end
+            self._dispatch()
 
     def _end(self, command: Command, failure: Failure | None, status: int) -> None:
-        # An event that the program keeps must not keep buffers or earlier events.
+        self._claims.give_up(command, command.claims)
+        # An event that the program keeps must not keep buffers, hardware or earlier events.
         command.action, command.awaits, command.follows = None, [], []
-        command.failure = failure
+        command.claims, command.design, command.failure = (), None, failure
         if command.order is not None:
             command.order.remove(command)
             del self._unended[command]
         self._advance(command, status)
+        self._release_dependents(command)
+        self._changed.notify_all()
+
+    def _release_dependents(self, command: Command) -> None:
+        self._gates.discard(command)
         dependents, command.dependents = command.dependents, []
         for dependent in dependents:
-            if dependent.blockers:
-                dependent.blockers -= 1
-                if not dependent.blockers:
-                    self._release(dependent)
-        self._changed.notify_all()
+            dependent.blockers -= 1
+            if not dependent.blockers:
+                self._ready.append(dependent)
 
     def _advance(self, command: Command, status: int) -> None:
         command.times.append(self.clock)

@@ -7,7 +7,7 @@ import sys
 import time
 
 from clweave.host.commands import unnoticed
-from clweave.host.scheduler import Scheduler, schedulers
+from clweave.host.scheduler import schedulers
 
 GRACE_SECONDS = 3.0
 STOP_SECONDS = 3.0
@@ -20,13 +20,13 @@ def settle(*, graceful: bool) -> int:
         grace = GRACE_SECONDS * graceful
         for scheduler in list(schedulers):
             while grace > 0 and not scheduler.await_idle(_STEP_SECONDS):
-                grace -= _STEP_SECONDS * (not _is_preparing(scheduler))
+                grace -= _STEP_SECONDS * (not scheduler.preparing)
     ended = cancel_all("the program ended")
     with contextlib.suppress(KeyboardInterrupt):
         deadline = time.monotonic() + STOP_SECONDS
         for scheduler in list(schedulers):
             # A build cannot be stopped, and has no device to leave in order.
-            if not _is_preparing(scheduler):
+            if not scheduler.preparing:
                 scheduler.await_idle(deadline - time.monotonic())
     return ended
 
@@ -50,11 +50,6 @@ def at_exit() -> None:
         print(f"clweave: error: nothing waited for this command: {failure.error}", file=sys.stderr)
     if unnoticed and not crashed:
         _fail_at_the_very_end()
-
-
-def _is_preparing(scheduler: Scheduler) -> bool:
-    running = scheduler.running
-    return running is not None and running.preparing
 
 
 def _fail_at_the_very_end() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from clweave.host.buffer import Buffer, array_size, host_bytes
+from clweave.host.claims import Claim
 from clweave.host.commands import Command
 from clweave.host.constants import (
     command_type,
@@ -131,7 +132,7 @@ def enqueue_access(
         with span.held() as data:
             transfer(data)
 
-    return queue.submit(routine, kind, access, wait_for)
+    return queue.submit(routine, kind, access, wait_for, [span.claim(writes=not reads)])
 
 
 def _copy_rectangle(
@@ -199,7 +200,8 @@ def _copy_spans(
         with source.held() as original, target.held() as data:
             np.copyto(target_view(data), source_view(original))
 
-    return queue.submit("enqueue_copy", kind, copy, wait_for)
+    claims = [source.claim(writes=False), target.claim(writes=True)]
+    return queue.submit("enqueue_copy", kind, copy, wait_for, claims)
 
 
 def enqueue_fill_buffer(
@@ -225,7 +227,9 @@ def enqueue_fill_buffer(
         with target.held() as data:
             data.reshape(-1, unit.size)[:] = unit
 
-    return queue.submit(routine, command_type.FILL_BUFFER, fill, wait_for)
+    return queue.submit(
+        routine, command_type.FILL_BUFFER, fill, wait_for, [target.claim(writes=True)]
+    )
 
 
 def enqueue_migrate_mem_objects(
@@ -283,10 +287,12 @@ def enqueue_map_buffer(
 ) -> tuple[NDArray[Any], Event]:
     """An array over the buffer from byte `offset` on; `array.base.release()` ends the map."""
     routine = "enqueue_map_buffer"
-    check_map(routine, queue, buf, flags, offset, array_size(shape, dtype))
+    span = check_map(routine, queue, buf, flags, offset, array_size(shape, dtype))
     contents = buf.span(routine, queue.context).data
     view: NDArray[Any] = np.ndarray(shape, dtype, contents, offset, strides, order)
-    event = queue.submit(routine, command_type.MAP_BUFFER, do_nothing, wait_for)
+    event = queue.submit(
+        routine, command_type.MAP_BUFFER, do_nothing, wait_for, [map_claim(span, flags)]
+    )
     if is_blocking:
         event.wait()
     return np.asarray(MemoryMap(queue, buf, view)), event
@@ -301,6 +307,10 @@ def check_map(
         raise LogicError(routine, status_code.INVALID_VALUE, what)
     _check_host_access(routine, buffer, flags)
     return span
+
+
+def map_claim(span: Span, flags: int) -> Claim:
+    return span.claim(writes=flags != map_flags.READ)
 
 
 def _writable_bytes(hostbuf: Any) -> Bytes:

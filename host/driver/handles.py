@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import clweave.host as cl
 from clweave.host.driver.line import WORD_BYTES, Line
+from clweave.host.memory import MemoryObject
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ _INVALID = {
     cl.Device: cl.status_code.INVALID_DEVICE,
     cl.Context: cl.status_code.INVALID_CONTEXT,
     cl.CommandQueue: cl.status_code.INVALID_COMMAND_QUEUE,
-    cl.Buffer: cl.status_code.INVALID_MEM_OBJECT,
+    MemoryObject: cl.status_code.INVALID_MEM_OBJECT,
     cl.Program: cl.status_code.INVALID_PROGRAM,
     cl.Kernel: cl.status_code.INVALID_KERNEL,
     cl.Event: cl.status_code.INVALID_EVENT,
@@ -129,5 +130,5 @@ class Handles:
 
 def _invalid(handle: int, kind: type, code: int | None = None) -> cl.LogicError:
     base = next(each for each in _INVALID if issubclass(kind, each))
-    what = f"{handle:#x} is not a {base.__name__}, or has been released"
+    what = f"{handle:#x} is not a {kind.__name__.removeprefix('Client')}, or has been released"
     return cl.LogicError("handle", _INVALID[base] if code is None else code, what)

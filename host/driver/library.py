@@ -17,6 +17,7 @@ from clweave.sim.tools import tool_folders
 LIBRARY, REGISTRATION = "libclweave.so", "clweave.icd"
 ONLY_PLATFORM_VARIABLE = "CLWEAVE_ONLY_PLATFORM"
 OPTIONS_VARIABLE = "CLWEAVE_BUILD_OPTIONS"
+MOST_DEVICES = 16
 
 SOURCES = Path(__file__).with_name("shim")
 # The library has threads of its own, so a loader must never unmap it.
@@ -98,6 +99,7 @@ def _configuration() -> str:
     macros = {
         "PYTHON": _literal(sys.executable),
         "SERVER_COMMAND": ", ".join(map(_literal, command)),
+        "MOST_DEVICES": str(MOST_DEVICES),
         "ONLY_PLATFORM_VARIABLE": _literal(ONLY_PLATFORM_VARIABLE),
         **{
             f"PLATFORM_{name.upper()}": _literal(getattr(platform, name))

@@ -12,6 +12,7 @@ HOST_PTR = 0x1103
 
 REFERENCE_COUNTS = frozenset(
     (
+        cl.device_info.REFERENCE_COUNT,
         cl.context_info.REFERENCE_COUNT,
         cl.command_queue_info.REFERENCE_COUNT,
         cl.mem_info.REFERENCE_COUNT,

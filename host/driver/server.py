@@ -18,8 +18,9 @@ from clweave.host.driver.api.contexts import ClientContext, ClientDevice, descri
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import Client, ProgramEnding
 from clweave.host.driver.handles import Handles
-from clweave.host.driver.library import fingerprint
-from clweave.host.driver.line import Line, LineClosed
+from clweave.host.driver.library import MOST_DEVICES, fingerprint
+from clweave.host.driver.line import WORD_BYTES, Line, LineClosed
+from clweave.host.platform import chosen_devices
 from clweave.host.scheduler import schedulers
 from clweave.sim.cache import cache_folder
 
@@ -72,12 +73,18 @@ def main(control: int, shim_fingerprint: str, handles: str) -> int:
         _complain("the OpenCL driver is of another release; run `clweave icd install` again")
         return 1
     try:
-        device = ClientDevice()
+        devices = [ClientDevice(each.name) for each in chosen_devices()]
     except cl.Error as error:
         _complain(error.what)
         return 1
-    dispatch, platform_handle, device_handle = (int(word, 16) for word in handles.split(","))
-    permanent: dict[int, object] = {platform_handle: device.platform, device_handle: device}
+    dispatch, platform, first_device, count = (int(word, 16) for word in handles.split(","))
+    if count != len(devices):
+        _complain(
+            f"CLWEAVE_DEVICE must list up to {MOST_DEVICES} different devices, and not change"
+        )
+        return 1
+    permanent: dict[int, object] = {platform: cl.Platform()}
+    permanent |= {first_device + WORD_BYTES * n: device for n, device in enumerate(devices)}
 
     # Builds follow the program into other folders.
     os.environ["CLWEAVE_CACHE"] = str(cache_folder())

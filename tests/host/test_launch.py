@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import clweave.host as cl
-from clweave.host import executable
+from clweave.host import designs
 
 RELAY = """
 kernel void relay(global int *a, global int *b, global int *out, int n) {
@@ -19,13 +19,13 @@ kernel void relay(global int *a, global int *b, global int *out, int n) {
 @pytest.fixture
 def builds(monkeypatch):
     """For each build that is loaded, whether it lets pointers overlap."""
-    seen, load_on = [], executable.load_on
+    seen, load_on = [], designs.load_on
 
     def spy(device, program, name, options, *rest):
         seen.append(options.may_alias)
         return load_on(device, program, name, options, *rest)
 
-    monkeypatch.setattr(executable, "load_on", spy)
+    monkeypatch.setattr(designs, "load_on", spy)
     return seen
 
 

@@ -53,6 +53,34 @@ def test_host_runs_beside_a_kernel(emu, program):
     assert event.wait().command_execution_status == COMPLETE
 
 
+@pytest.mark.parametrize("unordered", [False, True])
+def test_commands_pass_a_running_kernel_unless_they_use_its_bytes(emu, program, poke, unordered):
+    first = cl.CommandQueue(emu.context, properties=UNORDERED * unordered)
+    second, flags = first if unordered else emu.queue, np.zeros(64, np.int32)
+    whole = cl.Buffer(emu.context, cl.mem_flags.USE_HOST_PTR, hostbuf=flags)
+    spin = program.spin(first, (1,), None, whole[:128], timeout=60)
+    poke(0, second).wait()
+    cl.enqueue_fill_buffer(second, whole, np.int32(7), 128, 128).wait()
+    behind = cl.enqueue_fill_buffer(second, whole, np.int32(0), 0, 256)
+    assert spin.command_execution_status == cl.command_execution_status.RUNNING
+    assert behind.command_execution_status == cl.command_execution_status.SUBMITTED
+    flags[1] = 1
+    assert behind.profile.start >= spin.profile.end > spin.profile.start
+    assert not flags.any()
+
+
+def test_many_ready_commands_lose_no_update(emu, poke):
+    queue, gate = cl.CommandQueue(emu.context, properties=UNORDERED), cl.UserEvent(emu.context)
+    seen = np.zeros((100, 4), np.int32)
+    for row in seen:
+        poke(0, queue, wait_for=[gate])
+        for part in np.split(row, 4):
+            cl.enqueue_copy(queue, part, poke.buffer, wait_for=[gate], is_blocking=False)
+    gate.set_status(COMPLETE)
+    queue.finish()
+    assert (np.arange(1, 101) == seen.T).all()
+
+
 @pytest.mark.parametrize(
     "ask",
     [

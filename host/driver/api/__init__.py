@@ -7,11 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from clweave.host.driver.api import buffers, contexts, events, images, kernels, programs, transfers
+from clweave.host.driver.api import (
+    buffers,
+    contexts,
+    events,
+    images,
+    kernels,
+    pipes,
+    programs,
+    transfers,
+)
 
 CALLS: dict[str, Callable[..., int | None]] = {
     name: function
-    for module in (buffers, contexts, events, images, kernels, programs, transfers)
+    for module in (buffers, contexts, events, images, kernels, pipes, programs, transfers)
     for name, function in vars(module).items()
     if name.startswith("cl") and name[2:3].isupper()
 }

@@ -9,17 +9,20 @@ from __future__ import annotations
 
 import threading
 import weakref
+from typing import Any
 
 import clweave.host as cl
 from clweave.host import mem_flags
 from clweave.host.buffer import check_flags
 from clweave.host.commands import Command
+from clweave.host.driver.api.pipes import ClientPipe
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import ClientMemory
 from clweave.host.driver.line import Line, Operation
 from clweave.host.driver.queries import HOST_PTR
+from clweave.host.memory import MemoryObject
 from clweave.host.queue import do_nothing
-from clweave.host.transfers import check_map
+from clweave.host.transfers import check_map, map_claim
 
 BUFFER_CREATE_TYPE_REGION = 0x1220
 
@@ -61,22 +64,30 @@ def clCreateSubBuffer(call: Call, handle: int, flags: int, kind: int, region: in
 
 
 def clRetainMemObject(call: Call, buffer: int) -> None:
-    call.handles.retain(buffer, cl.Buffer)
+    call.handles.retain(buffer, MemoryObject)
 
 
 def clReleaseMemObject(call: Call, buffer: int) -> None:
-    for ended in call.handles.release(buffer, cl.Buffer):
+    for ended in call.handles.release(buffer, MemoryObject):
         if isinstance(ended, ClientBuffer):
             _destroy(call, ended)
+        elif isinstance(ended, ClientPipe):
+            _call_destructors(call.line, ended.destructors)
 
 
 def clSetMemObjectDestructorCallback(call: Call, handle: int, notify: int, data: int) -> None:
-    buffer = call.find(handle, ClientBuffer)
+    subject: Any = call.find(handle, MemoryObject)
     call.require(notify, "the callback is null")
-    buffer.destructors.append((notify, handle, data))
+    subject.destructors.append((notify, handle, data))
 
 
 def clGetMemObjectInfo(call: Call, handle: int, query: int, *answer: int) -> None:
+    if isinstance(pipe := call.find(handle, MemoryObject), ClientPipe):
+        return (
+            call.reply(0, query, *answer)
+            if query == HOST_PTR
+            else call.describe(pipe, query, *answer)
+        )
     buffer = call.find(handle, ClientBuffer)
     if query == HOST_PTR:
         given = buffer.flags & mem_flags.USE_HOST_PTR
@@ -99,11 +110,10 @@ def clEnqueueMapBuffer(
     mirror = ClientMemory(call.client, whole.pointer)
 
     def show(command: Command) -> None:
-        if span.allocation.mirror is None:
-            mirror.store(0, span.allocation.data)
-            span.allocation.mirror = mirror
+        span.allocation.show_in(mirror)
 
-    event = queue.submit(call.name, cl.command_type.MAP_BUFFER, show, waits.events)
+    claims = [map_claim(span, flags)]
+    event = queue.submit(call.name, cl.command_type.MAP_BUFFER, show, waits.events, claims)
     call.enqueued(event, waits, blocking)
     buffer.maps.append(whole.pointer + span.start)
     return whole.pointer + span.start
@@ -132,8 +142,7 @@ def _destroy(call: Call, buffer: ClientBuffer) -> None:
     destructors, mirror = buffer.destructors, buffer.pointer if owned else 0
 
     def finish(line: Line) -> None:
-        for destructor in reversed(destructors):
-            line.ask(Operation.NOTIFY_MEMORY, *destructor)
+        _call_destructors(line, destructors)
         if mirror:
             line.free(mirror)
 
@@ -143,3 +152,8 @@ def _destroy(call: Call, buffer: ClientBuffer) -> None:
         finish(call.line)
     else:
         weakref.finalize(span, call.client.call_back_later, finish).atexit = False
+
+
+def _call_destructors(line: Line, destructors: list[tuple[int, int, int]]) -> None:
+    for destructor in reversed(destructors):
+        line.ask(Operation.NOTIFY_MEMORY, *destructor)

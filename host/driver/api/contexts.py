@@ -10,7 +10,7 @@ import clweave.host as cl
 from clweave.host import status_code
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import Client, ProgramEnding
-from clweave.host.driver.line import Line, Operation
+from clweave.host.driver.line import WORD_BYTES, Line, Operation
 from clweave.host.errors import SourceError
 
 
@@ -25,11 +25,11 @@ class ClientContext(cl.Context):
     def __init__(
         self,
         client: Client,
-        device: cl.Device,
+        devices: list[cl.Device],
         properties: list[tuple[int, int]] | None,
         callback: tuple[int, int],
     ) -> None:
-        super().__init__([device], properties)
+        super().__init__(devices, properties)
         self.given_properties = properties
         self._client, (self._function, self._data) = client, callback
         self.output, self.scheduler.on_failure = client.print, self._report
@@ -63,15 +63,28 @@ def clGetDeviceInfo(call: Call, device: int, *query: int) -> None:
 
 def clRetainDevice(call: Call, device: int) -> None:
     """A root device has no count to change."""
-    call.find(device, cl.Device)
+    if call.find(device, cl.Device).parent_device:
+        call.handles.retain(device, cl.Device)
 
 
-clReleaseDevice = clRetainDevice
+def clReleaseDevice(call: Call, device: int) -> None:
+    if call.find(device, cl.Device).parent_device:
+        call.handles.release(device, cl.Device)
 
 
-def clCreateSubDevices(call: Call, device: int, *partition: int) -> None:
-    call.find(device, cl.Device)
-    raise call.error(status_code.INVALID_VALUE, "the device cannot be partitioned")
+def clCreateSubDevices(
+    call: Call, handle: int, properties: int, room: int, list_out: int, count_out: int
+) -> None:
+    device = call.find(handle, cl.Device)
+    call.require(properties, "the properties are null")
+    words: list[int] = []
+    while word := call.line.read_words(properties + WORD_BYTES * len(words), 1)[0]:
+        words.append(word)
+    parts = device.create_sub_devices(words)
+    if list_out:
+        call.require(room >= len(parts), f"that makes {len(parts)} sub-devices, not {room}")
+        call.put_words(list_out, [call.create(part, device) for part in parts])
+    call.put_int(count_out, len(parts))
 
 
 def clCreateContext(
@@ -86,9 +99,9 @@ def clCreateContext(
     call.require(platform == ours, "that is another platform", status_code.INVALID_PLATFORM)
     call.require(count, "a context needs a device")
     call.require(notify or not data, "user data needs a callback")
-    device, *_ = call.find_all(count, devices, cl.Device)
+    chosen = call.find_all(count, devices, cl.Device)
     given = pairs if properties else None
-    return call.create(ClientContext(call.client, device, given, (notify, data)))
+    return call.create(ClientContext(call.client, chosen, given, (notify, data)), *chosen)
 
 
 def clRetainContext(call: Call, context: int) -> None:

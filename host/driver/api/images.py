@@ -1,4 +1,4 @@
-"""Images, samplers and pipes: the answers of a device that has none."""
+"""Images and samplers: the answers of a device that has none."""
 
 from __future__ import annotations
 
@@ -12,11 +12,6 @@ _NO_IMAGES = "the device has no images"
 def clCreateImage(call: Call, context: int, *description: int) -> int:
     call.find(context, cl.Context)
     raise call.error(status_code.INVALID_OPERATION, _NO_IMAGES)
-
-
-def clCreatePipe(call: Call, context: int, *description: int) -> int:
-    call.find(context, cl.Context)
-    raise call.error(status_code.INVALID_OPERATION, "the device has no pipes")
 
 
 def clEnqueueReadImage(call: Call, queue: int, *transfer: int) -> None:
@@ -33,7 +28,7 @@ def clGetSupportedImageFormats(
 
 
 def clGetImageInfo(call: Call, handle: int, *query: int) -> None:
-    raise call.error(status_code.INVALID_MEM_OBJECT, f"{handle:#x} is not an image or a pipe")
+    raise call.error(status_code.INVALID_MEM_OBJECT, f"{handle:#x} is not an image")
 
 
 def clGetSamplerInfo(call: Call, handle: int, *query: int) -> None:
@@ -43,5 +38,4 @@ def clGetSamplerInfo(call: Call, handle: int, *query: int) -> None:
 clCreateImage2D = clCreateImage3D = clCreateSampler = clCreateImage
 clEnqueueWriteImage = clEnqueueFillImage = clEnqueueMapImage = clEnqueueReadImage
 clEnqueueCopyImage = clEnqueueCopyImageToBuffer = clEnqueueCopyBufferToImage = clEnqueueReadImage
-clGetPipeInfo = clGetImageInfo
 clRetainSampler = clReleaseSampler = clGetSamplerInfo

@@ -46,9 +46,11 @@ def clSetKernelArg(call: Call, handle: int, index: int, size: int, pointer: int)
         call.require(not pointer, what, status_code.INVALID_ARG_VALUE)
         return kernel.set_arg(index, cl.LocalMemory(size))
     call.require(pointer or space, f"{subject} needs a value", status_code.INVALID_ARG_VALUE)
-    wanted = WORD_BYTES if space else parameter.argument.size
+    wanted = WORD_BYTES if space or parameter.argument.pipe else parameter.argument.size
     what = f"{subject} takes {wanted} bytes, not {size}"
     call.require(size == wanted, what, status_code.INVALID_ARG_SIZE)
+    if parameter.argument.pipe:
+        return kernel.set_arg(index, call.find(call.line.read_words(pointer, 1)[0], cl.Pipe))
     if space is None:
         return kernel.set_arg(index, call.line.read(pointer, size))
     buffer = call.line.read_words(pointer, 1)[0] if pointer else 0

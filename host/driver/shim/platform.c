@@ -4,32 +4,53 @@
 
 #include "config.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
-struct object the_platform = {&dispatch}, the_device = {&dispatch};
+struct object the_platform = {&dispatch}, the_devices[MOST_DEVICES];
+
+static cl_uint device_count;
+
+static void find_devices(void)
+{
+    const char *names = getenv("CLWEAVE_DEVICE");
+    do {
+        the_devices[device_count++].dispatch = &dispatch;
+        names = names != NULL ? strchr(names, ',') : NULL;
+    } while (names != NULL && *++names != '\0' && device_count < MOST_DEVICES);
+}
+
+/* One for each name in CLWEAVE_DEVICE. The server knows what the names mean. */
+cl_uint count_devices(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_devices);
+    return device_count;
+}
 
 static bool is_ours(cl_platform_id platform)
 {
     return platform == NULL || (void *)platform == &the_platform;
 }
 
-static cl_int list_one(void *object, cl_uint room, void *list, cl_uint *count)
+static cl_int list_objects(struct object *objects, cl_uint found, cl_uint room, void *list,
+                           cl_uint *count)
 {
     if (list == NULL ? count == NULL : room == 0)
         return CL_INVALID_VALUE;
-    if (list != NULL)
-        memcpy(list, &object, sizeof object);
+    for (cl_uint i = 0; list != NULL && i < found && i < room; i++)
+        memcpy((void **)list + i, &(void *){&objects[i]}, sizeof(void *));
     if (count != NULL)
-        *count = 1;
+        *count = found;
     return CL_SUCCESS;
 }
 
 static cl_int CL_API_CALL get_platform_ids(cl_uint room, cl_platform_id *list, cl_uint *count)
 {
-    return list_one(&the_platform, room, list, count);
+    return list_objects(&the_platform, 1, room, list, count);
 }
 
 static const char *platform_text(cl_platform_info query)
@@ -87,17 +108,21 @@ static cl_int CL_API_CALL get_device_ids(cl_platform_id platform, cl_device_type
     cl_int status = match_type(type);
     if (status == CL_DEVICE_NOT_FOUND && count != NULL)
         *count = 0;
-    return status == CL_SUCCESS ? list_one(&the_device, room, list, count) : status;
+    if (status != CL_SUCCESS)
+        return status;
+    cl_uint found = count_devices();
+    return list_objects(the_devices, type == CL_DEVICE_TYPE_DEFAULT ? 1 : found, room, list, count);
 }
 
 static cl_context CL_API_CALL create_context_from_type(const cl_context_properties *properties,
                                                        cl_device_type type, context_notify notify,
                                                        void *data, cl_int *status_out)
 {
-    cl_device_id device = (cl_device_id)&the_device;
-    cl_int status = match_type(type);
+    cl_device_id devices[MOST_DEVICES];
+    cl_uint count;
+    cl_int status = get_device_ids(NULL, type, MOST_DEVICES, devices, &count);
     if (status == CL_SUCCESS)
-        return dispatch.clCreateContext(properties, 1, &device, notify, data, status_out);
+        return dispatch.clCreateContext(properties, count, devices, notify, data, status_out);
     if (status_out != NULL)
         *status_out = status;
     return NULL;

@@ -70,9 +70,9 @@ static int start_thread(void *(*work)(void *))
 
 static int spawn(int socket)
 {
-    char handles[64];
-    snprintf(handles, sizeof handles, "%p,%p,%p", (void *)&dispatch, (void *)&the_platform,
-             (void *)&the_device);
+    char handles[80];
+    snprintf(handles, sizeof handles, "%p,%p,%p,%x", (void *)&dispatch, (void *)&the_platform,
+             (void *)the_devices, count_devices());
     char *command[] = {SERVER_COMMAND, handles, NULL};
 
     posix_spawn_file_actions_t files;

@@ -14,7 +14,7 @@
 typedef uint64_t word;
 _Static_assert(sizeof(void *) == sizeof(word), "the driver needs a 64-bit host");
 
-/* Every handle points to one of these. The server makes all but the platform and the device. */
+/* Every handle points to one of these. The server makes all but the platform and root devices. */
 struct object {
     const cl_icd_dispatch *dispatch;
 };
@@ -35,7 +35,8 @@ typedef void(CL_CALLBACK *program_notify)(cl_program, void *);
 extern cl_icd_dispatch dispatch;
 
 /* platform.c */
-extern struct object the_platform, the_device;
+extern struct object the_platform, the_devices[];
+cl_uint count_devices(void);
 void enter_platform_calls(cl_icd_dispatch *table);
 
 /* process.c */
