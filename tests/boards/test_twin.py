@@ -1,3 +1,4 @@
+import re
 import runpy
 from dataclasses import replace
 
@@ -51,17 +52,26 @@ def test_every_address_bit_reaches_the_sdram(ulx3s):
     [
         ({"t_rp": 31}, "tRP"),
         ({"t_rcd": 31}, "tRCD"),
-        ({"t_rfc": 2000}, "tRFC"),
-        ({"t_ras": 9000}, "tRAS"),
-        ({"t_wr": 9000}, "tWR"),
-        ({"t_rrd": 9000}, "tRRD"),
+        ({"t_rfc": 71}, "tRFC"),
+        ({"t_ras": 200}, "tRAS"),
+        ({"t_wr": 21}, "tWR"),
+        ({"t_rrd": 200}, "tRRD"),
         ({"t_refi": 6000}, "tREFI"),
     ],
 )
 def test_the_model_objects_if_the_chip_is_slower_than_described(ulx3s, change, rule):
     board = ulx3s.twin.board
     slower = replace(board, memory=replace(board.memory, **change))
-    with pytest.raises(LinkError, match=f"twin of ulx3s-85f has stopped: SDRAM at cycle .*{rule}"):
+    simulation = twin.Simulation(replace(ulx3s.twin, board=slower))
+    with pytest.raises(cl.Error, match="lost the serial port"):
+        Rig(f"ulx3s-85f:{simulation.port}", SAXPY).check_saxpy(2048)
+    assert re.match(f"SDRAM at cycle .*{rule}", simulation.last_words())
+
+
+def test_a_twin_says_why_it_stopped(ulx3s):
+    board = ulx3s.twin.board
+    slower = replace(board, memory=replace(board.memory, t_rcd=31))
+    with pytest.raises(LinkError, match=r"twin of ulx3s-85f has stopped: SDRAM at cycle .*tRCD"):
         exercise_memory(replace(ulx3s.twin, board=slower))
 
 
@@ -105,13 +115,23 @@ def test_the_board_that_the_manual_adds(tmp_path):
 
 
 @pytest.mark.conformance
-def test_printf_reaches_the_host(capfd):
-    rig = Rig(
-        "twin:icebreaker",
-        'kernel void hello(int n) { printf("%d\\n", n + (int)get_global_id(0)); }',
-    )
-    rig.program.hello(rig.queue, (3,), None, 5).wait()
-    assert capfd.readouterr().out == "5\n6\n7\n"
+@pytest.mark.parametrize("board", ["ulx3s-85f", "icebreaker"])
+def test_printf_checks_and_abort_work(board, capfd):
+    source = """kernel void hello(global int *a, int n) {
+        int v = a[n + get_global_id(0)];
+        while (v != 8) v += 2;
+        printf("%d\\n", v + (int)get_global_id(0));
+    }"""
+    rig = Rig(f"twin:{board}", source, "--checked")
+    kernel, values = rig.program.hello, rig.buffer(np.int32([1, 2, 4, 6]))
+    kernel.set_args(values, 0)
+    with pytest.raises(cl.Error, match=r"(?s):3:.*still running after 0\.1 s"):
+        cl.enqueue_nd_range_kernel(rig.queue, kernel, (1,), None, timeout=0.1).wait()
+    with pytest.raises(cl.Error, match=r":2:\d+: error: .*a\[4\]"):
+        kernel(rig.queue, (1,), None, values, 4).wait()
+    capfd.readouterr()
+    kernel(rig.queue, (3,), None, values, 1).wait()
+    assert capfd.readouterr().out == "8\n9\n10\n"
 
 
 @pytest.mark.conformance

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from clweave.boards import programs
+from clweave.boards import bitstream, programs
 from clweave.cli import flash
 from tests.sim.mock_programs import write_program
 
 SOURCE = "kernel void one(global int *a) { a[0] = 1; }"
 BUILD = "build k.cl --board ulx3s-85f -o out"
+GENERATED = {}
 NEXTPNR = """
 echo "$@" >> {folder}/calls
 echo "$@" > layout.txt
@@ -49,6 +50,22 @@ def tools(tmp_path, monkeypatch):
     return install
 
 
+@pytest.fixture
+def remembered(monkeypatch):
+    """All tests build the same source, whose Verilog then depends on the clock alone."""
+
+    def once(function, key):
+        def call(*arguments):
+            if key(*arguments) not in GENERATED:
+                GENERATED[key(*arguments)] = function(*arguments)
+            return GENERATED[key(*arguments)]
+
+        monkeypatch.setattr(bitstream, function.__name__, call)
+
+    once(bitstream.generate_kernels, lambda networks, progress: "kernels")
+    once(bitstream.assemble, lambda board, kernels, clock: clock)
+
+
 def record():
     return json.loads(Path("out/build.json").read_text())
 
@@ -68,7 +85,7 @@ def test_a_build_is_described_and_cached(clweave, tools):
     assert len((tools.folder / "calls").read_text().splitlines()) == 1
 
 
-def test_near_misses_get_other_seeds_and_then_a_slower_clock(clweave, tools):
+def test_near_misses_get_other_seeds_and_then_a_slower_clock(clweave, tools, remembered):
     tools(99.9, "stuck", 97, 60, 57)
     result = clweave(f"{BUILD} --seed 4", SOURCE)
     assert attempts() == [(100, 4), (100, 6), (93.75, 4), (56.25, 4)]
@@ -85,7 +102,7 @@ def test_near_misses_get_other_seeds_and_then_a_slower_clock(clweave, tools):
         ([200], 209, "needs 209 block RAMs, and the chip has 208"),
     ],
 )
-def test_no_bitstream_is_better_than_a_bad_one(clweave, tools, clocks, brams, message):
+def test_no_bitstream_is_better_than_a_bad_one(clweave, tools, remembered, clocks, brams, message):
     tools(*clocks, brams=brams)
     result = clweave(f"{BUILD} --attempts 1", SOURCE)
     assert result.status == 1 and message in result.err and not Path("out").exists()
@@ -98,7 +115,7 @@ def test_what_cannot_fit_is_refused_before_synthesis(clweave, monkeypatch):
     assert result.status == 1 and "does not fit icebreaker" in result.err
 
 
-def test_missing_and_failing_programs(clweave, tools, monkeypatch):
+def test_missing_and_failing_programs(clweave, tools, remembered, monkeypatch):
     assert "--board is needed" in clweave("build k.cl -o out", SOURCE).err
     tools(100)
     write_program(tools.folder / "YOSYS", "echo 'ERROR: out of luck'; exit 3")
@@ -119,7 +136,7 @@ def test_a_native_program_is_preferred(tmp_path, monkeypatch):
     assert programs.find_program("yosys").tool.path == native
 
 
-def test_flash(clweave, tools, monkeypatch):
+def test_flash(clweave, tools, remembered, monkeypatch):
     def loaded(line):
         assert clweave(line).status == 0
         return (tools.folder / "loaded").read_text().splitlines()
@@ -132,8 +149,8 @@ def test_flash(clweave, tools, monkeypatch):
     assert "run `clweave build FILE.cl --board B -o DIR` first" in refusal()
     tools(100)
     clweave(BUILD, SOURCE)
-    bitstream = os.path.abspath("out/board.bit")
-    assert loaded("flash out") == loaded("flash out/board.bit") == ["--board", "ulx3s", bitstream]
+    path = os.path.abspath("out/board.bit")
+    assert loaded("flash out") == loaded("flash out/board.bit") == ["--board", "ulx3s", path]
     assert loaded("flash out --persist --serial K1")[2:5] == [
         "--write-flash",
         "--ftdi-serial",
@@ -150,7 +167,7 @@ def test_flash(clweave, tools, monkeypatch):
     monkeypatch.setattr(programs, "find_tool", lambda name: None)
     assert "apt-get install openfpgaloader" in refusal()
 
-    Path(bitstream).write_text("cut sh")
+    Path(path).write_text("cut sh")
     assert "missing or has changed" in refusal()
     Path("out/build.json").write_text(json.dumps(record() | {"format_version": 2}))
     assert "has version 2" in refusal()

@@ -30,6 +30,7 @@ def lint(root, core):
     return result.returncode, result.stdout + result.stderr
 
 
+@pytest.mark.conformance
 def test_another_core_can_depend_on_it(folder, tmp_path):
     shutil.copytree(folder, tmp_path / "mix")
     (tmp_path / "design.core").write_text(DESIGN)

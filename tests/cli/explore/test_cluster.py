@@ -17,7 +17,7 @@ import pytest
 from clweave.cli.commandline import parse
 from clweave.cli.errors import UsageError
 from clweave.cli.explore import cluster
-from tests.cli.explore.searching import TWO_POINTS, rows, wait_for
+from tests.cli.explore.searching import SOURCE, TWO_POINTS, rows, wait_for
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -72,6 +72,16 @@ def dask(tmp_path_factory):
             process.wait()
 
 
+def test_a_worker_estimates_what_this_process_would(explore, dask):
+    dask.start_worker("a")
+    large = SOURCE.replace("int i =", "local int big[99999]; big[*in] = 1; out += big[9]; int i =")
+    line = f"{TWO_POINTS} --no-check --board=icebreaker"
+    explore(f"{line} -j1 -o local", large)
+    assert "no point fits" in explore(f"{line} --scheduler {dask.address} -o remote", large).err
+    assert rows("remote") == rows("local") != []
+
+
+@pytest.mark.conformance
 def test_the_search_survives_the_loss_of_a_worker(explore, dask):
     local = explore(f"{TWO_POINTS} -j1 -o local")
     dask.start_worker("a")

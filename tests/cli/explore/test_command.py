@@ -69,7 +69,9 @@ def test_it_goes_on_after_an_interruption_and_redoes_only_what_changed(explore, 
 
 
 def test_a_timeout_is_not_kept(explore):
-    endless = SOURCE.replace("int i =", "while (in[0] != 9 * GAIN) out[0]++; int i =")
+    endless = SOURCE.replace(
+        "int i =", "for (ulong n = 0; n != in[0] - 1ul; n++) out[get_global_id(0)]++; int i ="
+    )
     result = explore("-j1 --timeout 0.05", endless)
     assert result.status == 1 and "still running" in result.err
     assert not Path("k.explore.json").exists()
@@ -116,8 +118,8 @@ def test_a_file_that_is_no_record_is_kept(explore, text):
 
 @pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill a worker"])
 def test_no_worker_outlives_the_search(clweave, how):
-    Path("k.cl").write_text("kernel void k(global volatile int *out) { while (*out >= 0) {} }")
-    line = "explore k.cl --board icebreaker --global 1 out=1 -j2"
+    Path("k.cl").write_text("kernel void k(global long *n) { while (*n >= 0) ++*n; }")
+    line = "explore k.cl --board icebreaker --global 1 n=1 -j2"
     command = [sys.executable, "-m", "clweave.cli", *line.split()]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as search:
         try:
