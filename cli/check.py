@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from clweave.cli.commandline import Parser, add_source
 from clweave.cli.errors import DONE, FAULT, Failure
-from clweave.cli.sources import select_kernels, synthesize_kernels, translate_file
+from clweave.cli.sources import select_kernels, synthesize_designs, translate_file
 from clweave.hls.diagnostics import CompileError
 
 
@@ -23,7 +23,7 @@ def execute(arguments: Namespace) -> int:
             # A file of helper functions alone is not wrong.
             if kernels or arguments.kernel is not None:
                 names = select_kernels(file, kernels, arguments.kernel)
-                synthesize_kernels([kernels[name] for name in names], arguments.options)
+                synthesize_designs(kernels, names, arguments.options)
         except (CompileError, Failure) as error:
             print(error, file=sys.stderr)
             status = max(status, error.status if isinstance(error, Failure) else FAULT)

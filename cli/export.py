@@ -8,10 +8,9 @@ from pathlib import Path
 
 from clweave.boards.export.names import core_name, vitis_name
 from clweave.boards.export.record import Record
-from clweave.boards.pipes import refuse_pipes
 from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
-from clweave.cli.sources import read_source, select_kernels
+from clweave.cli.sources import read_source
 from clweave.cli.synth import generate
 from clweave.hls.manifest import Manifest
 from clweave.host.translation import load_unit
@@ -26,9 +25,7 @@ def execute(arguments: Namespace) -> None:
     check_folder(arguments.output)
     file, options = arguments.file, arguments.options
     kernels = load_unit(read_source(file), file, options).kernels
-    names = select_kernels(file, kernels, arguments.kernel)
-    refuse_pipes((kernels[name] for name in names), "`clweave export`")
-    designs = generate(file, arguments.kernel, options)
+    designs = generate(file, arguments.kernel, options, "export")
 
     from clweave.boards.export.bundle import export_files
 

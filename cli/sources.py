@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from clweave.cli.errors import Failure, UsageError
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.frontend.source import MAX_SOURCE_BYTES
+from clweave.hls.joint import Joint, join_networks
 from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import is_joined, partners
 from clweave.host.progress import Spinner
 
 if TYPE_CHECKING:
@@ -75,6 +78,19 @@ def synthesize_kernels(kernels: Iterable[Kernel], options: BuildOptions) -> list
     if errors:
         raise CompileError(*dict.fromkeys(errors))
     return networks
+
+
+def synthesize_designs(
+    kernels: Mapping[str, Kernel], names: Iterable[str], options: BuildOptions
+) -> list[tuple[Joint | None, list[Network]]]:
+    """The networks of each design that holds one of `names`, and how pipes join them, if any do."""
+    groups = {group[0].name: group for name in names for group in [partners(kernels, name)]}
+    made = iter(synthesize_kernels(itertools.chain(*groups.values()), options))
+    designs = []
+    for group in groups.values():
+        networks = [next(made) for _ in group]
+        designs.append((join_networks(networks) if is_joined(group[0]) else None, networks))
+    return designs
 
 
 def _print_all(diagnostics: Iterable[Diagnostic]) -> None:

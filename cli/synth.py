@@ -1,16 +1,29 @@
-"""`clweave synth`: Verilog and a manifest for each kernel."""
+"""`clweave synth`: Verilog and a manifest for each kernel. Joined kernels share one module."""
 
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from clweave.boards.pipes import refuse_pipes
 from clweave.cli.commandline import Parser, add_output_folder, add_source
+from clweave.cli.errors import Failure
 from clweave.cli.outputs import check_folder, write_files
-from clweave.cli.sources import select_kernels, synthesize_kernels, translate_file
+from clweave.cli.sources import (
+    select_kernels,
+    synthesize_designs,
+    synthesize_kernels,
+    translate_file,
+)
+from clweave.hls.joint import Joint
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
 from clweave.host.progress import Spinner
+
+if TYPE_CHECKING:
+    from clweave.hls.network.model import Network
 
 
 def declare(parser: Parser) -> None:
@@ -20,37 +33,76 @@ def declare(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> None:
     check_folder(arguments.output)
-    designs = generate(arguments.file, arguments.kernel, arguments.options)
+    file, options = arguments.file, arguments.options
+    kernels = translate_file(file, options)
+    designs = synthesize_designs(kernels, select_kernels(file, kernels, arguments.kernel), options)
     files: dict[str, str] = {}
-    for manifest, verilog in designs:
-        files |= design_files(manifest, verilog)
+    lines = []
+    for joint, networks in designs:
+        if joint:
+            own = _joint_files(file, joint, networks)
+            lines += _joint_summary(joint, arguments.output)
+        else:
+            manifest = networks[0].manifest
+            own = design_files(manifest, _verilog(file, networks[0]))
+            stem = arguments.output / manifest.kernel
+            lines += [f"{manifest.kernel}: wrote {stem}.v and {stem}.json", *_details(manifest)]
+        for name in own.keys() & files.keys():
+            raise Failure(f"two designs would be written to {name}; rename a kernel", file)
+        files |= own
     write_files(arguments.output, files)
-    print("\n".join(summary(manifest, arguments.output) for manifest, _ in designs))
+    print("\n".join(lines))
 
 
-def generate(file: str, kernel: str | None, options: BuildOptions) -> list[tuple[Manifest, str]]:
-    """The manifest and the Verilog of one kernel, or of all."""
+def generate(
+    file: str, kernel: str | None, options: BuildOptions, command: str
+) -> list[tuple[Manifest, str]]:
+    """The manifest and the Verilog of one kernel, or of all, for a `command` that has no pipes."""
     kernels = translate_file(file, options)
     chosen = [kernels[name] for name in select_kernels(file, kernels, kernel)]
-    networks = synthesize_kernels(chosen, options)
+    refuse_pipes(chosen, f"`clweave {command}`")
+    return [(each.manifest, _verilog(file, each)) for each in synthesize_kernels(chosen, options)]
 
+
+def _verilog(file: str, network: Network) -> str:
     from clweave.hdl.verilog import generate_verilog
 
-    designs = []
     with Spinner(file) as spinner:
-        for network in networks:
-            spinner.show(f"generating Verilog for {network.manifest.kernel}")
-            designs.append((network.manifest, generate_verilog(network, spinner.show)))
-    return designs
+        spinner.show(f"generating Verilog for {network.manifest.kernel}")
+        return generate_verilog(network, spinner.show)
+
+
+def _joint_files(file: str, joint: Joint, networks: list[Network]) -> dict[str, str]:
+    from clweave.hdl.verilog import generate_joint_verilog
+
+    with Spinner(file) as spinner:
+        spinner.show(f"generating Verilog for {joint.module}")
+        verilog = generate_joint_verilog(joint, networks, spinner.show)
+    files = {f"{joint.module}.v": verilog, f"{joint.module}.design.json": joint.to_json()}
+    return files | {f"{name}.json": each.to_json() for name, each in joint.placed().items()}
 
 
 def design_files(manifest: Manifest, verilog: str) -> dict[str, str]:
     return {f"{manifest.kernel}.v": verilog, f"{manifest.kernel}.json": manifest.to_json()}
 
 
-def summary(manifest: Manifest, folder: Path) -> str:
-    stem, area = folder / manifest.kernel, manifest.area
-    lines = [f"{manifest.kernel}: wrote {stem}.v and {stem}.json"]
+def _joint_summary(joint: Joint, folder: Path) -> Iterator[str]:
+    stem = folder / joint.module
+    yield f"{joint.module}: wrote {stem}.v and {stem}.design.json"
+    for link in joint.links:
+        ends = [
+            at and joint.members[at.member].manifest.kernel for at in (link.writer, link.reader)
+        ]
+        writer, reader = (end or link.port or "nothing" for end in ends)
+        yield f"  {link.name}: {link.depth:,} x {link.size} bytes, from {writer} to {reader}"
+    for member in joint.members:
+        name = member.manifest.kernel
+        yield f"{name}: autorun" if member.base is None else f"{name}: wrote {folder / name}.json"
+        yield from _details(member.manifest)
+
+
+def _details(manifest: Manifest) -> list[str]:
+    area, lines = manifest.area, []
     counts = {"lane": manifest.lanes, "compute unit": manifest.compute_units}
     if max(counts.values()) > 1:
         lines.append("  " + ", ".join(f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items()))
@@ -62,4 +114,4 @@ def summary(manifest: Manifest, folder: Path) -> str:
         f"  estimated area: {area.luts:,} LUT4, {area.ffs:,} flip-flops, "
         f"{area.brams:,} block RAM, {area.dsps:,} DSP; scheduled for {manifest.clock_mhz:g} MHz"
     )
-    return "\n".join(lines)
+    return lines

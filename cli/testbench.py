@@ -37,7 +37,7 @@ def declare(parser: Parser) -> None:
 def execute(arguments: Namespace) -> None:
     folder: Path = arguments.output
     check_folder(folder)
-    designs = generate(arguments.file, arguments.kernel, arguments.options)
+    designs = generate(arguments.file, arguments.kernel, arguments.options, "testbench")
     with warnings.catch_warnings():
         # They have just been printed.
         warnings.simplefilter("ignore", cl.CompilerWarning)

@@ -17,7 +17,6 @@ from clweave.hls.limits import max_group_size
 from clweave.hls.network.build import build_network
 from clweave.hls.network.copies import plan_copies
 from clweave.hls.network.model import Network
-from clweave.hls.network.pipes import sharing_fence
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
 from clweave.hls.passes.bounds import check_bounds
@@ -50,6 +49,7 @@ from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.traps import drop_traps
 from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
 from clweave.hls.passes.watches import watch_stores
+from clweave.hls.pipework import sharing_fence
 from clweave.hls.replication import plan_replication
 
 Pass = Callable[[Kernel], Kernel]

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Pipe, walk
+from clweave.hls.ir.nodes import Const, Fence, Kernel, Loop, Op, Pipe, walk
 from clweave.hls.ir.operations import TRANSFERS
+from clweave.hls.ir.types import Space
 
 # LUT RAM is no cheaper below this depth.
 LEAST_CAPACITY = 16
@@ -77,6 +78,14 @@ def scatters_an_end(body: Sequence[Op]) -> bool:
 def is_joined(kernel: Kernel) -> bool:
     """Whether it runs in a design with FIFOs, rather than as hardware of its own."""
     return bool(transfers(kernel.body))
+
+
+def sharing_fence(kernel: Kernel) -> Op | None:
+    """A fence at which a kernel may exchange global memory with a partner that is running."""
+    if is_joined(kernel) and any(each.space is Space.GLOBAL for each in kernel.arguments):
+        fences = (op for op in walk(kernel.body) if op.opcode == "fence")
+        return next((op for op in fences if Fence.GLOBAL in op.attr), None)
+    return None
 
 
 def partners(program: Mapping[str, Kernel], name: str) -> list[Kernel]:

@@ -14,6 +14,7 @@ from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import Buffer, Fence, Kernel, Loop, Op, Var, access_size, walk
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.ir.types import Space
+from clweave.hls.pipework import sharing_fence
 from clweave.hls.target import ADDRESS_BITS
 
 Place = tuple[Hashable, ...]
@@ -53,6 +54,7 @@ class Overlap:
         self._homes = {op: self._find_homes(op.attr.buffers) for op in accesses(kernel.body)}
         self._sizes = {op: access_size(op) for op in self._homes}
         self._loops = [op for op in walk(kernel.body) if isinstance(op, Loop)]
+        self._has_partners = sharing_fence(kernel) is not None
         self._rows: dict[Loop, Rows] = {}
         self._grain = 1 << max(self._sizes.values(), default=1).bit_length()
 
@@ -89,7 +91,9 @@ class Overlap:
         return total
 
     def is_shared(self, op: Op) -> bool:
-        """Whether another work-item may write what `op` touches."""
+        """Whether another work-item, or another kernel, may write what `op` touches."""
+        if self._has_partners and op.attr.buffers[0].space is Space.GLOBAL:
+            return True
         private = op.attr.buffers[0].space is Space.PRIVATE
         return not private and not self._homes[op].isdisjoint(self._written)
 

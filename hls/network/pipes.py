@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from clweave.hls.diagnostics import CompileError
-from clweave.hls.ir.nodes import Fence, Kernel, Op, walk
-from clweave.hls.ir.operations import ACCESSES
-from clweave.hls.ir.types import Pointer, Space
+from clweave.hls.ir.nodes import Kernel, Op, walk
 from clweave.hls.manifest import PipeEnd
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.options import BuildOptions
-from clweave.hls.pipework import ARGUMENT_DEPTH, End, capacity, find_ends, is_joined
+from clweave.hls.pipework import ARGUMENT_DEPTH, End, capacity, find_ends
 
 
 def plan_ends(kernel: Kernel, options: BuildOptions) -> dict[PipeEnd, list[Op]]:
@@ -29,13 +27,3 @@ def _describe(end: End, options: BuildOptions) -> PipeEnd:
     if pipe.argument is not None:
         depth = max(depth, power_of_two(options.pipe_depth or pipe.depth or ARGUMENT_DEPTH))
     return PipeEnd(end.name, pipe.noun, end.writes, pipe.size, depth, pipe.io, pipe.argument)
-
-
-def sharing_fence(kernel: Kernel) -> Op | None:
-    """A fence by which a kernel may hand global memory to a partner that is running."""
-    ops = list(walk(kernel.body))
-    if is_joined(kernel) and any(
-        op.opcode in ACCESSES and op.args[1].type == Pointer(Space.GLOBAL) for op in ops
-    ):
-        return next((op for op in ops if op.opcode == "fence" and Fence.GLOBAL in op.attr), None)
-    return None
