@@ -37,7 +37,7 @@ def execute(arguments: Namespace) -> None:
     kernels = translate_file(file, options)
     designs = synthesize_designs(kernels, select_kernels(file, kernels, arguments.kernel), options)
     files: dict[str, str] = {}
-    lines = []
+    lines: list[str] = []
     for joint, networks in designs:
         if joint:
             own = _joint_files(file, joint, networks)
