@@ -47,18 +47,23 @@ def access(batch: Batch, step: AccessStep, frame: Frame, positions: Lanes) -> No
 
 
 def shuffle(batch: Batch, step: ShuffleStep, frame: Frame, positions: Lanes) -> None:
-    lanes, moves = frame.lanes[positions], step.shuffle
+    moves = step.shuffle
+    move_elements(batch, step, frame.lanes[positions])
+    frame.values.update(zip(step.results, np.array(moves.results, "u8")[:, None], strict=True))
+
+
+def move_elements(batch: Batch, step: ShuffleStep, lanes: Lanes | int) -> None:
+    moves = step.shuffle
     arrays = batch.regions[step.buffer].copies(moves.storage.size)
     for array in arrays:
-        # One row is a view, and several are a copy.
-        rows = array[lanes[0] : lanes[0] + 1] if lanes.size == 1 else array[lanes]
-        moved = rows[:, moves.sources]
-        if array is arrays[0] and not np.array_equal(moved, rows[:, moves.targets]):
+        # One lane's row is a view, and those of several are a copy.
+        rows = array[lanes].T
+        moved = rows[moves.sources]
+        if array is arrays[0] and moved.tobytes() != rows[moves.targets].tobytes():
             batch.run.memory.changes += 1
-        rows[:, moves.targets] = moved
-        if lanes.size > 1:
-            array[lanes] = rows
-    frame.values.update(zip(step.results, np.array(moves.results, "u8")[:, None], strict=True))
+        rows[moves.targets] = moved
+        if rows.ndim > 1:
+            array[lanes] = rows.T
 
 
 def _reads_table(batch: Batch, step: AccessStep) -> bool:

@@ -11,9 +11,9 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from clweave.hls.interpreter import formulas, uninitialised
+from clweave.hls.interpreter import accesses, formulas, uninitialised
 from clweave.hls.interpreter.journal import Journal
-from clweave.hls.interpreter.program import AccessStep, LoopStep, Section, Step
+from clweave.hls.interpreter.program import AccessStep, LoopStep, Section, ShuffleStep, Step
 from clweave.hls.interpreter.races import element_bit
 from clweave.hls.interpreter.state import Batch
 from clweave.hls.interpreter.steps import is_left_out
@@ -116,6 +116,10 @@ class Writer:
                 lines += self._access(step, buffer)
         if step.op.opcode in TRANSFERS:
             lines += self._transfer(step)
+        if isinstance(step, ShuffleStep):
+            arguments = f"{self._name(self._batch)}, {self._name(step)}, lane"
+            lines += ["elif 1:", f"    {self._name(accesses.move_elements)}({arguments})"]
+            lines += _indent(self._assign(step.results, str(step.shuffle.results)))
         return ["try:", *_indent([*lines, "else: raise ValueError"]), f"except Hard: {hard}"]
 
     def _transfer(self, step: Step) -> list[str]:
