@@ -1,4 +1,6 @@
-"""Loops give the same in lock step, one lane at a time, and as a shuffle."""
+"""Loops give the same in lock step, one lane at a time, in sections, and as a shuffle."""
+
+import re
 
 import numpy as np
 import pytest
@@ -45,6 +47,18 @@ def test_random_kernels_lane_by_lane(seed, monkeypatch):
         return [each for each in arguments if isinstance(each, np.ndarray)]
 
     assert_same(*at_once_and_never(monkeypatch, run))
+
+
+@pytest.mark.parametrize("seed", range(200, 208))
+def test_random_kernels_in_sections(seed):
+    """Transfers at both ends and beside each barrier put nearly all of a kernel into sections."""
+    random, tap = RandomKernel(seed, barriers=seed % 2 == 0), "write_channel_nb_intel(tap, 1);"
+    source = re.sub(r"barrier\(.*?\);", rf"{{ {tap} \g<0> {tap} }}", random.source)
+    source = source.replace("{", "{" + tap, 1).rstrip().removesuffix("}")
+    geometry, *arguments = random.launch()
+    expected = emulate(compile_kernel(random.source), geometry, *arguments)
+    check(compile_kernel(f"channel int tap; {source} {tap} }}"), geometry, *arguments)
+    assert_same([each for each in arguments if isinstance(each, np.ndarray)], expected)
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if "for (" in c.body], ids=lambda c: c.name)

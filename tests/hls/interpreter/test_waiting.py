@@ -121,10 +121,11 @@ def test_a_barrier_that_a_lock_holder_skips():
         ("\nfor (;;);", 0, 1, []),
         ("\nwhile (atomic_cmpxchg(w, 0, 1));", 1, 1, []),
         ("\nif (i == 5) for (int k = 300; n; k -= k > 0) a[0] = 1;", 5, 1, []),
+        ("\nif (i == 2) for (int k = 0; n; k = (k + 1) % 7) a[0] = 1;", 2, 1, []),
         ("\nif (i == 3) while (!w[0]);\nif (i == 9) while (!w[1]);\nw[i & 1] = 0;", 3, 1, [2]),
         ("\nwhile (atomic_xchg(w, 1));\nbarrier(1); atomic_xchg(w, 0);", 1, 1, [2]),
     ],
-    ids=["endless", "never released", "settles late", "two loops", "held over a barrier"],
+    ids=["endless", "never released", "settles late", "cycles", "two loops", "held over a barrier"],
 )
 def test_a_deadlock_is_proven(body, item, line, notes):
     fault = fault_of(body, timeout=None)
