@@ -11,6 +11,7 @@ from importlib import metadata
 from typing import NamedTuple
 
 import clweave.host as cl
+from clweave.boards.description import BoardError, board_names, find_board
 from clweave.boards.programs import LOADER, PROGRAMS, find_program
 from clweave.cli.devices import ALL_DEVICES, device_state
 from clweave.cli.errors import DONE, FAULT, UsageError
@@ -33,6 +34,7 @@ REQUIRED_PACKAGES = (
 OPTIONAL_PACKAGES = {
     "cocotb": ("the cocotb device and test benches", "cocotb"),
     "cocotbext-axi": ("the cocotb device and test benches", "cocotb"),
+    "distributed": ("clweave explore --scheduler", "distributed"),
 }
 BOARD_PROGRAMS = {
     "yosys": "clweave build",
@@ -59,7 +61,25 @@ def execute(arguments: Namespace) -> int:
     print("devices")
     for name in ALL_DEVICES:
         print(f"  {name:15}{device_state(name)}")
+    print("boards")
+    missing = {finding.name for finding in findings if finding.state == "missing"}
+    for name in board_names():
+        print(f"  {name:14} {_board_state(name, missing)}")
     return FAULT if any(finding.state == "broken" for finding in findings) else DONE
+
+
+def _board_state(name: str, missing: set[str]) -> str:
+    try:
+        family = find_board(name).target.family
+    except BoardError as error:
+        return f"not usable: {error}"
+    states = []
+    for command, programs in ("build", PROGRAMS[family]), ("flash", (LOADER,)):
+        lacking = ", ".join(program for program in programs if program in missing)
+        states.append(f"{command} needs {lacking}" if lacking else f"ready to {command}")
+    if family == "xc7":
+        states.append("Vivado makes its bitstream")
+    return "; ".join(states)
 
 
 def _packages() -> Iterator[Finding]:

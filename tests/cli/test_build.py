@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -173,3 +174,11 @@ def test_flash(clweave, tools, remembered, monkeypatch):
     assert "has version 2" in refusal()
     Path("out/build.json").write_text("[]")
     assert "not the record of a build" in refusal()
+
+
+def test_doctor_says_what_each_board_lacks(clweave, tools, monkeypatch):
+    tools()
+    monkeypatch.setenv("ICEPACK", "absent")
+    boards = clweave("doctor").out.partition("\nboards\n")[2]
+    assert re.search(r"ulx3s-85f +ready to build; ready to flash\n", boards)
+    assert re.search(r"icebreaker +build needs icepack; ready to flash\n", boards)
