@@ -1,6 +1,5 @@
 """What kernels that are joined by pipes compute on the emulator."""
 
-
 import numpy as np
 import pytest
 
