@@ -44,6 +44,7 @@ from clweave.host.pipes import Pipe
 from clweave.host.platform import Device, Platform, get_platforms
 from clweave.host.program import Program, link_program
 from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
+from clweave.host.splitting import enqueue_split_kernel
 from clweave.host.transfers import (
     MemoryMap,
     enqueue_copy,
@@ -95,6 +96,7 @@ __all__ = [
     "enqueue_migrate_mem_objects",
     "enqueue_nd_range_kernel",
     "enqueue_read_buffer",
+    "enqueue_split_kernel",
     "enqueue_write_buffer",
     "event_info",
     "get_platforms",

@@ -73,14 +73,14 @@ class Executable:
         may_alias = self._needs_aliasing(seat, spans)
         encoded = [self._encode(context, seat, *pair) for pair in enumerate(values)]
         output, recording = context.output, None if wave is None else os.path.abspath(wave)
-        with self._explained():
+        with self.explained():
             settings = Settings.from_environment()
         hold = Span.copied if party and seat.device.kind not in DEVICES else Span.held
 
         def run(command: Command) -> Result:
             if 0 in geometry.global_size:
                 return Result(0, Outcome(None if seat.device.kind == "emu" else 0))
-            with self._explained(), contextlib.ExitStack() as held:
+            with self.explained(), contextlib.ExitStack() as held:
                 command.preparing = True
                 loaded = self._designs.load(seat, may_alias, settings)
                 self._warn(self.options.filter_warnings(loaded.warnings))
@@ -128,7 +128,7 @@ class Executable:
         return Result(round(1000 * outcome.cycles / clock_mhz), outcome)
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         try:
             yield
         except CompileError as error:
