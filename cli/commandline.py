@@ -25,6 +25,7 @@ build options, anywhere on the line:
   --lanes=N, --compute-units=N
                         run work-items side by side
   --ii=N                start an iteration every N cycles, and share hardware
+  --pipe-depth=N        the packets that hardware holds for a pipe argument
   --checked             build bounds checks into the hardware
   --profile             build counters into the hardware
   --board=BOARD         build for a board: its FPGA, clock and bus
@@ -104,6 +105,7 @@ COMMANDS = {
     "exec": "run any OpenCL program with clweave as its only platform",
     "icd": "register the OpenCL driver for all programs, or remove it",
     "devices": "list the devices that kernels can run on",
+    "cache": "show what the build cache holds, or clear it",
     "doctor": "say which tools were found, and how to get the rest",
 }
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.pipework import MAX_DEPTH
 from clweave.hls.target import BUS_WIDTHS, FAMILIES, Target
 
 MAX_LANES = 16
 MAX_COMPUTE_UNITS = 16
 MAX_INTERVAL = 256
+MAX_PIPE_DEPTH = 1 << 24
 
 
 class OptionError(ValueError):
@@ -59,7 +59,7 @@ _COUNTS = {
     "--lanes": ("lanes", MAX_LANES),
     "--compute-units": ("compute_units", MAX_COMPUTE_UNITS),
     "--ii": ("ii", MAX_INTERVAL),
-    "--pipe-depth": ("pipe_depth", MAX_DEPTH),
+    "--pipe-depth": ("pipe_depth", MAX_PIPE_DEPTH),
 }
 _WITH_VALUE = ("-cl-std", "--board", "--family", "--clock", "--bus-width", *_COUNTS)
 _MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)

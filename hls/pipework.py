@@ -15,7 +15,6 @@ from clweave.hls.ir.types import Space
 LEAST_CAPACITY = 16
 # The packets that hardware holds for a pipe argument, unless `--pipe-depth` says otherwise.
 ARGUMENT_DEPTH = 1024
-MAX_DEPTH = 1 << 24
 # Up to this many transfers of one body on one end, those that are switched off take no cycle.
 MOST_SKIPPED = 4
 

@@ -7,7 +7,7 @@ import operator
 import struct
 from collections.abc import Hashable, Sequence
 
-from clweave.hls.pipework import MAX_DEPTH
+from clweave.hls.options import MAX_PIPE_DEPTH
 from clweave.host.constants import mem_flags, mem_object_type, pipe_info, status_code
 from clweave.host.context import Context
 from clweave.host.errors import LogicError
@@ -41,7 +41,7 @@ class Pipe(MemoryObject):
             raise LogicError("Pipe", status_code.INVALID_VALUE, what)
         for count, most, things in (
             (operator.index(packet_size), MAX_PACKET_BYTES, "bytes in a packet"),
-            (operator.index(max_packets), MAX_DEPTH, "packets"),
+            (operator.index(max_packets), MAX_PIPE_DEPTH, "packets"),
         ):
             if not 1 <= count <= most:
                 what = f"a pipe has 1 to {most:,} {things}, not {count:,}"

@@ -18,7 +18,7 @@ from clweave.hls.frontend.context import Context, DeclaredPipe
 from clweave.hls.frontend.symbols import Attribute, Node
 from clweave.hls.ir.nodes import Const, Pipe
 from clweave.hls.ir.types import I32
-from clweave.hls.pipework import MAX_DEPTH
+from clweave.hls.options import MAX_PIPE_DEPTH
 
 MOST_ELEMENTS = 4096
 
@@ -71,8 +71,8 @@ def _depth(cx: Context, attributes: Mapping[str, Attribute]) -> int:
         return 0
     what = f"the argument of '{attribute.name}'"
     depths = [expressions.integer_constant(cx, node, what) for node in attribute.arguments]
-    if len(depths) != 1 or not 0 <= depths[0] <= MAX_DEPTH:
-        cx.fail(f"'{attribute.name}' takes one number from 0 to {MAX_DEPTH:,}", attribute)
+    if len(depths) != 1 or not 0 <= depths[0] <= MAX_PIPE_DEPTH:
+        cx.fail(f"'{attribute.name}' takes one number from 0 to {MAX_PIPE_DEPTH:,}", attribute)
     return depths[0]
 
 

@@ -1,8 +1,8 @@
 """Finds the blocks of the manual that can be run, and runs them.
 
 A block marked `c NAME` is saved as that file. In a `console` block each `$ ` line is run, and the
-lines after it must be among its output, in order; `...` stands for any text. A `python` block is run
-after the page's earlier ones. Blocks of other kinds need what a test cannot have, such as a board.
+lines after it must be among its output, in order; `...` stands for any text. A `python` block is
+run after the page's earlier ones. Other blocks need what a test cannot have, such as a board.
 """
 
 import re

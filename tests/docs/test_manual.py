@@ -10,7 +10,9 @@ from tests.docs.manual import PAGES, ROOT, blocks, is_runnable, run_page
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=() if page.parent == ROOT else pytest.mark.conformance)
+        pytest.param(
+            page, id=page.name, marks=() if page.parent == ROOT else pytest.mark.conformance
+        )
         for page in PAGES
         if any(is_runnable(language, label) for language, label, _ in blocks(page))
     ],

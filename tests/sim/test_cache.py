@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from clweave.cli import main
 from clweave.sim.cache import cached, digest
+from clweave.sim.errors import DeviceError
 
 BUILDER = """
 import sys
@@ -97,10 +99,38 @@ def test_an_unusable_folder_costs_only_a_warning(root):
         assert [get("first"), get("second")] == ["first", "first"]
 
 
-def test_only_long_unused_entries_are_removed():
-    old, used = entry("old", "old"), entry("used", "used")
-    for folder in (old, used):
-        os.utime(folder, (0, 0))
-    entry("used", "used")
-    entry("new", "new")
-    assert (old.exists(), used.exists()) == (False, True)
+def test_a_full_disk_is_named_and_leaves_nothing_behind(root):
+    def overflow(folder):
+        (folder / "file").symlink_to("/dev/full")
+        (folder / "file").write_text("too much")
+
+    with pytest.raises(DeviceError, match=r"No space left.*clweave cache clear"):
+        cached("kind", ["key"], overflow)
+    assert not list(root.rglob("*.partial"))
+    assert get("whole") == "whole"
+
+
+@pytest.mark.parametrize("ledger", ["kept", "damaged"])
+def test_past_the_cap_the_entries_used_longest_ago_go(root, monkeypatch, ledger):
+    monkeypatch.setenv("CLWEAVE_CACHE_MB", "1")
+    folders = [entry("x" * 240_000, str(number)) for number in range(4)]
+    for age, folder in enumerate(folders):
+        os.utime(folder, (age, age))
+    entry("", "0")
+    if ledger == "damaged":
+        (root / "v1/sizes").write_bytes(b"\xff")
+    folders.append(entry("x" * 240_000, "new"))
+    assert [folder.exists() for folder in folders] == [True, False, False, True, True]
+
+
+def test_clearing_spares_a_running_build_and_other_files(root, capsys):
+    old = entry("old", "old")
+    (theirs := root / "v1/kind/notes.txt").write_text("not ours")
+    builder = start_builder()
+    assert builder.stdout.readline() == "building\n"
+    assert main(["cache", "clear"]) == 0
+    assert builder.communicate("\n")[0] == "theirs\n"
+    assert (old.exists(), theirs.exists()) == (False, True)
+    assert "removed 1 entry" in capsys.readouterr().out
+    assert main(["cache"]) == 0
+    assert f"{root}: 1 entry, 0.0 MB of at most 4,096 MB" in capsys.readouterr().out
