@@ -140,6 +140,7 @@ class Program(Counted):
         return self._warn()
 
     def get_build_info(self, device: Device, param: int) -> Any:
+        self._check_devices("get_build_info", [device])
         kind = self._binary.kind if self._binary else program_binary_type.NONE
         answers = {
             program_build_info.STATUS: self._status,

@@ -29,7 +29,7 @@ distance(x, y, d := pyopencl.array.empty_like(x))
 np.testing.assert_array_equal(d.get(), abs(xs - ys))
 print("ElementwiseKernel matches NumPy")
 
-squares = ReductionKernel(context, np.int32, "0", "a + b", "n[i] * n[i]", "const int *n")
+squares = ReductionKernel(context, np.int32, "0", "a + b", "v[i] * v[i]", "const int *v")
 np.testing.assert_equal(squares(count).get(), np.sum(counts**2))
 print("ReductionKernel matches NumPy")
 

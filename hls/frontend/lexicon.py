@@ -14,6 +14,7 @@ from typing import NamedTuple
 from pycparser import c_lexer
 
 from clweave.hls.diagnostics import CompileError, Diagnostic, Location
+from clweave.hls.frontend.predefined import EXTENSIONS
 from clweave.hls.frontend.tokens import Budget, Token, tokenize_fragment
 from clweave.hls.frontend.vendors import (
     ON_KERNELS,
@@ -24,6 +25,9 @@ from clweave.hls.frontend.vendors import (
     WHY_IDLE,
     misplaced,
 )
+
+# Kernels from before OpenCL 1.2 ask for printf with these.
+_PRINTF_EXTENSIONS = ("cl_amd_printf", "cl_intel_printf")
 
 
 @dataclass(slots=True)
@@ -156,6 +160,9 @@ class Lexicon:
             raise CompileError.at(
                 location, "#pragma pack is not supported; use __attribute__((packed))"
             )
+        elif enabled := re.fullmatch(r"OPENCL\s+EXTENSION\s+(\w+)\s*:\s*enable", text):
+            if enabled[1] not in (*EXTENSIONS, *_PRINTF_EXTENSIONS, "all"):
+                self.warn(location, f"the extension '{enabled[1]}' is not supported")
         elif text and word not in ("OPENCL", "STDC"):
             self.warn(location, f"unknown pragma '{word or text}' is ignored")
 

@@ -79,20 +79,19 @@ class Call:
 
     def enqueued(self, event: cl.Event, waits: Waits, blocking: int = False) -> None:
         if blocking:
-            lost = cl.status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-            self.wait(event.wait, lambda: lost if any(map(_has_failed, waits.events)) else None)
+            # One that is dropped for an earlier fault must not say OUT_OF_RESOURCES, as that did:
+            # PyOpenCL would try again, and get the stale bytes.
+            self.wait(event.wait, lambda: event.command_execution_status)
         if waits.event_out:
             self.put_words(waits.event_out, [self.create(event, event.command_queue)])
 
-    def wait(self, until: Callable[[], object], code: Callable[[], int | None]) -> None:
+    def wait(self, until: Callable[[], object], code: Callable[[], int]) -> None:
         """A command's own error has been told by now, so only a code of this call remains."""
         try:
             until()
         except Exception:
             self.context = None
-            raise self.error(
-                code() or cl.status_code.OUT_OF_RESOURCES, "a command failed"
-            ) from None
+            raise self.error(code(), "a command failed") from None
 
     def reply(self, value: Any, query: int, room: int, value_out: int, size_out: int) -> None:
         """Answer an info query. The last four are its last arguments."""
@@ -112,7 +111,3 @@ class Call:
 def signed(word: int) -> int:
     """A `cl_int` argument."""
     return (word + (1 << 31)) % (1 << 32) - (1 << 31)
-
-
-def _has_failed(event: cl.Event) -> bool:
-    return event.command_execution_status < 0

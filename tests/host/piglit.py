@@ -66,7 +66,9 @@ def commands():
 def run(command, environment, seconds):
     with tempfile.TemporaryFile() as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        process = subprocess.Popen(command, env=environment, process_group=0, **streams)
+        # Some tests name their headers from piglit's own folder.
+        place = {"cwd": installation(), "env": environment, "process_group": 0}
+        process = subprocess.Popen(command, **place, **streams)
 
         def kill():
             with contextlib.suppress(ProcessLookupError):

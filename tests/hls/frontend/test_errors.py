@@ -83,6 +83,16 @@ kernel void k(global const int *a, global float *b) {
 }"""
 
 
+def test_only_an_unknown_extension_that_is_enabled_is_warned_of():
+    states = "cl_khr_fp64 : enable", "cl_made_up:enable", "cl_other : disable"
+    source = "".join(f"#pragma OPENCL EXTENSION {state}\n" for state in states)
+    (warning,) = translate(source + "kernel void k() {}", "t.cl").warnings
+    assert (warning.location.line, warning.message) == (
+        2,
+        "the extension 'cl_made_up' is not supported",
+    )
+
+
 def test_warnings():
     found = [(w.location.line, w.message) for w in translate(WARNED, "t.cl").warnings]
     argument = "to 'global int *' for argument 1 of 'f'"
