@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.fifo import Tally, Words
 from clweave.hdl.network.counters import Credits, GroupCounter
-from clweave.hls.network.queues import SHALLOW_DEPTH
+from clweave.hls.network.queues import SHALLOW_DEPTH, power_of_two
 
 
 class Header(wiring.Component):
@@ -92,10 +92,13 @@ class BackEdge(wiring.Component):
     A word is announced by `notice`, no later than `write` stores it. It is then `available`, and
     `claim` reserves it; `read` moves on from it on `output`. Beyond `SHALLOW_DEPTH` threads,
     `notice` must come with `write` and `read` with `claim`. One thread's word is a register.
+
+    With a `distance` above 1 it serves one thread, and starts with that many meaningless words.
     """
 
-    def __init__(self, width: int, threads: int) -> None:
-        self._width, self._depth = width, threads
+    def __init__(self, width: int, threads: int, distance: int = 1) -> None:
+        self._width, self._depth = width, max(threads, power_of_two(distance))
+        self._ahead = distance if distance > 1 else 0
         super().__init__(
             {
                 **dict.fromkeys(("notice", "write", "claim", "read"), In(1)),
@@ -107,7 +110,7 @@ class BackEdge(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.announced = announced = Tally(self._depth)
+        m.submodules.announced = announced = Tally(self._depth, init=self._ahead)
         m.d.comb += announced.up.eq(self.notice)
         if self._depth == 1:
             word = Signal(self._width, reset_less=True)
@@ -120,7 +123,8 @@ class BackEdge(wiring.Component):
             ]
             return m
 
-        tail, head = Signal(range(self._depth)), Signal(range(self._depth))
+        head = Signal(range(self._depth))
+        tail = Signal(range(self._depth), init=self._ahead % self._depth)
         words = Words(m, self._width, self._depth)
         words.write(tail, self.input, self.write)
         if self._depth <= SHALLOW_DEPTH:

@@ -232,15 +232,16 @@ class LoopHardware(Elaboratable):
         self, m: Module, name: str, edge: model.BackEdge, pipelines: list[Pipeline]
     ) -> None:
         loop, reader, writer = self._loop, pipelines[edge.reader], pipelines[edge.writer]
-        queue = self._around.add(m, name, BackEdge, edge.width, loop.threads)
+        queue = self._around.add(m, name, BackEdge, edge.width, loop.threads, edge.distance)
+        always = edge.distance > 1
 
         def goes_on(stage: int) -> Bits:
-            return writer.passes(stage) & writer.at(loop.op.again, stage)
+            return writer.passes(stage) & (1 if always else writer.at(loop.op.again, stage))
 
         def resumes(stage: int) -> Bits:
-            return reader.passes(stage) & ~reader.at(loop.first, stage)
+            return reader.passes(stage) & (1 if always else ~reader.at(loop.first, stage))
 
-        reader.wait_for(reader.at(loop.first, 0) | queue.available)
+        reader.wait_for(queue.available if always else reader.at(loop.first, 0) | queue.available)
         reader.give(edge.received, edge.read_stage, queue.output)
         m.d.comb += [
             queue.notice.eq(goes_on(edge.notice_stage)),

@@ -188,6 +188,8 @@ class _Checker:
         for edge in loop.back_edges:
             read, written = (edge.reader, edge.read_stage), (edge.writer, edge.write_stage)
             _require(read <= written, "a back edge could overflow", op)
+            farthest = SHALLOW_DEPTH if loop.threads == 1 else 1
+            _require(edge.distance <= farthest, "a back edge reaches too far", op)
             lead = edge.read_stage if edge.reader == edge.writer else 0
             _require(
                 0 <= edge.write_stage - edge.notice_stage <= lead,

@@ -17,7 +17,7 @@ FIFO_READ, UNIT_OUTPUT, FIFO_WRITE = 2.6, 0.5, 1.5
 SMALL_TABLE = 64
 # Values that wait at least this many stages do so in RAM.
 LONG_DELAY = 10
-# The attribute of a `receive` in a loop of one thread.
+# The attribute of a `receive` in a loop of one thread, unless it has a distance.
 IN_REGISTER = "register"
 # For each bit of each input of a multiplexer.
 MUX_LUTS = 0.67

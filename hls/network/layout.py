@@ -11,10 +11,22 @@ from clweave.hls.analysis.uniformity import (
     unstable_reads,
     waits_for_others,
 )
-from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Value, Var, holds_barrier, walk
+from clweave.hls.ir.nodes import (
+    FALSE,
+    TRUE,
+    UNORDERED,
+    Kernel,
+    Loop,
+    Op,
+    Value,
+    Var,
+    holds_barrier,
+    walk,
+)
 from clweave.hls.ir.operations import ACCESSES, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Int
 from clweave.hls.network.costs import IN_REGISTER
+from clweave.hls.network.delays import find_delays
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.steps import Partition, Values, partition
 from clweave.hls.options import BuildOptions
@@ -40,15 +52,22 @@ class Threading:
     slot: Var | None = None
     exit_slot: Var | None = None
 
-    def keep_all(self) -> None:
+    def keep_all(self, delays: Iterable[list[Var]]) -> None:
         loop = self.loop
         self.arrivals = {v: Var(v.type, v.name) for v in self.values.request(loop)}
         # This back edge only tells the header that a thread wants another iteration.
         self._pass_on(UNORDERED, Var(ORDER))
-        for var, init, following in zip(loop.carried, loop.inits, loop.nexts, strict=True):
-            self._keep(
-                var, self.arrivals.get(init, init if var.type.width else UNORDERED), following
-            )
+        inits = {
+            var: self.arrivals.get(init, init if var.type.width else UNORDERED)
+            for var, init in zip(loop.carried, loop.inits, strict=True)
+        }
+        nexts = dict(zip(loop.carried, loop.nexts, strict=True))
+        chains = {chain[0]: chain for chain in delays}
+        for var in loop.carried:
+            if chain := chains.get(var):
+                self._delay(var, [inits[each] for each in chain], nexts[chain[-1]])
+            else:
+                self._keep(var, inits[var], nexts[var])
         for var in with_bits(self.values.roots(loop.captures)):
             self._keep(var, self.arrivals[var], var)
 
@@ -64,9 +83,24 @@ class Threading:
         choice = Op("select", (self.first, init, following), (var,), location=self.loop.location)
         self.heads.append(choice)
 
-    def _pass_on(self, value: Value, received: Var) -> Var:
+    def _delay(self, var: Var, inits: list[Value], source: Value) -> None:
+        """`var` is each of `inits` in turn, and then what `source` was that many iterations ago."""
+        young: Value = FALSE
+        early = inits[-1]
+        for init in reversed(inits):
+            self._keep(flag := Var(BOOL, "young"), TRUE, young)
+            young = flag
+            if init != early or self.values.varying([init]):
+                self._keep(held := Var(var.type, var.name), init, early)
+                early = held
+        received = self._pass_on(source, Var(var.type, var.name), len(inits))
+        choice = Op("select", (young, early, received), (var,), location=self.loop.location)
+        self.heads.append(choice)
+
+    def _pass_on(self, value: Value, received: Var, distance: int = 1) -> Var:
         place = self.loop.location
-        receive = Op("receive", (), (received,), IN_REGISTER if self.alone else None, place)
+        kind = distance if distance > 1 else IN_REGISTER if self.alone else None
+        receive = Op("receive", (), (received,), kind, place)
         self.sends[Op("send", (self.loop.again, value), (), location=place)] = receive
         self.heads.append(receive)
         return received
@@ -164,7 +198,7 @@ class Planner:
         in_order = self._lean or bool(transfers(loop.body))
         alone = not whole_groups and (in_order or (lone and outermost) or waits_for_others(loop))
         threading = Threading(loop, self._values, alone)
-        threading.keep_all()
+        threading.keep_all(find_delays(loop) if alone and not self._lean else ())
         # A lean design has one work-group in flight, whose threads leave such a loop together.
         if not alone and not (self._lean and outermost) and self._can_overtake(loop):
             threading.keep_slot(power_of_two(self._most_items if whole_groups else _REORDER_SLOTS))

@@ -109,6 +109,9 @@ class BackEdge:
     They are written at `write_stage` of step `writer`, and announced at `notice_stage`, which
     may be earlier. The next iteration enters step `reader` once they are announced, and finds
     them at `read_stage`. It can do so `recurrence` cycles after the last one did.
+
+    With a `distance` above 1 there is one thread. Every token writes, and reads what was written
+    that many tokens before it.
     """
 
     sent: tuple[Value, ...]
@@ -118,6 +121,7 @@ class BackEdge:
     writer: int
     write_stage: int
     notice_stage: int
+    distance: int = 1
     recurrence: int = 0
 
     @property

@@ -22,6 +22,7 @@ from clweave.hls.network.costs import (
     logic_budget,
     multiplexer_delay,
 )
+from clweave.hls.network.delays import distance, longest_span
 from clweave.hls.network.model import Cluster, Operator
 from clweave.hls.network.packs import Pack
 from clweave.hls.network.routes import is_worth_a_line
@@ -53,8 +54,9 @@ def share_cluster(
             cluster = _Scheduler(plain, pools, floors, interval, target).run(recurrences)
             if most is None or round_trip(cluster, recurrences) <= most:
                 return cluster
-            stages, span = cluster.stages, most // interval * interval - 1
-            later = {r: stages[s] - span for r, s in recurrences if stages[s] - stages[r] > span}
+            stages, period = cluster.stages, most // interval * interval
+            earliest = {r: stages[s] - longest_span(r, period) for r, s in recurrences}
+            later = {r: stage for r, stage in earliest.items() if stage > stages[r]}
             if not later:
                 break
             floors |= later
@@ -64,7 +66,7 @@ def share_cluster(
 def round_trip(cluster: Cluster, recurrences: Sequence[Recurrence]) -> int:
     """The cycles between two iterations of one thread."""
     stages = cluster.stages
-    spans = [stages[send] - stages[receive] for receive, send in recurrences]
+    spans = [(stages[send] - stages[r]) // distance(r) for r, send in recurrences]
     decided = [stage for op, stage in stages.items() if op.opcode == "decide" and recurrences]
     return cluster.next_start(1 + max([0, *spans, *decided]))
 

@@ -157,7 +157,7 @@ class _Lister:
         else:
             yield from self._channel(loop.exit)
         for edge in loop.back_edges:
-            yield from self._fifo(loop.threads, edge.width)
+            yield from self._fifo(max(loop.threads, power_of_two(edge.distance)), edge.width)
 
     def _channel(self, channel: Channel) -> Iterator[Cost]:
         return self._fifo(channel.depth, channel.width, channel.exact)

@@ -14,6 +14,7 @@ import networkx as nx
 
 from clweave.hls.ir.nodes import Op, Value, Var
 from clweave.hls.network.costs import FIFO_READ, FIFO_WRITE, UNIT_OUTPUT, Cost, cost, logic_budget
+from clweave.hls.network.delays import longest_span
 from clweave.hls.network.model import Cluster
 from clweave.hls.target import Target
 
@@ -104,7 +105,7 @@ class _Problem:
         floors: dict[Op, int] = {}
         for _ in range(len(recurrences) + 1):
             self._solve(floors)
-            floors = {receive: self.stages[send] - span for receive, send in recurrences}
+            floors = {r: self.stages[send] - longest_span(r, span + 1) for r, send in recurrences}
             if all(self.stages[receive] >= floor for receive, floor in floors.items()):
                 return True
         return False
