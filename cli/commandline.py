@@ -26,6 +26,10 @@ build options, anywhere on the line:
                         run work-items side by side
   --ii=N                start an iteration every N cycles, and share hardware
   --pipe-depth=N        the packets that hardware holds for a pipe argument
+  --image-format=[NAME=]ORDER,TYPE
+                        the format of an image argument, or of all, such as R,FLOAT
+  --sampler=[NAME=]WORDS
+                        the state of a sampler argument, such as REPEAT,LINEAR,NORMALIZED
   --checked             build bounds checks into the hardware
   --profile             build counters into the hardware
   --board=BOARD         build for a board: its FPGA, clock and bus

@@ -65,7 +65,8 @@ class ArgumentSlot:
     `space` is None for one passed by value. A local pointer's register holds its size, of up
     to `capacity` bytes. `element_size` counts the bytes of the value, or of one element behind a
     pointer, and `dtype` is the NumPy name of its scalars. `written` is false if the kernel
-    cannot store through it.
+    cannot store through it. `built_for` is the one format of an image, or state of a sampler,
+    that the hardware takes.
     """
 
     name: str
@@ -78,6 +79,7 @@ class ArgumentSlot:
     const: bool
     written: bool
     capacity: int | None
+    built_for: str | None = None
 
     @property
     def is_buffer(self) -> bool:
@@ -305,6 +307,7 @@ def _lay_out_arguments(
     for argument in kernel.arguments:
         local = argument.space is Space.LOCAL
         size = POINTER_BYTES if argument.space or argument.pipe else argument.size
+        built_for = argument.image.format if argument.image else argument.sampler
         slots.append(
             ArgumentSlot(
                 name=argument.name,
@@ -317,6 +320,7 @@ def _lay_out_arguments(
                 const=argument.const,
                 written=argument.name in written,
                 capacity=local_capacities.get(argument.name) if local else None,
+                built_for=str(built_for) if built_for else None,
             )
         )
         offset += size + -size % WORD_BYTES

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.images import PixelFormat, Sampling
 from clweave.hls.target import BUS_WIDTHS, FAMILIES, Target
 
 MAX_LANES = 16
@@ -61,7 +62,12 @@ _COUNTS = {
     "--ii": ("ii", MAX_INTERVAL),
     "--pipe-depth": ("pipe_depth", MAX_PIPE_DEPTH),
 }
-_WITH_VALUE = ("-cl-std", "--board", "--family", "--clock", "--bus-width", *_COUNTS)
+# Each option that says what an argument is built for, the field that lists those, and its reader.
+_CHOICES = {
+    "--image-format": ("image_formats", PixelFormat.parse),
+    "--sampler": ("samplers", Sampling.parse),
+}
+_WITH_VALUE = ("-cl-std", "--board", "--family", "--clock", "--bus-width", *_COUNTS, *_CHOICES)
 _MACRO_HEAD = re.compile(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", re.ASCII)
 _SLOWEST_MHZ, _FASTEST_MHZ = 1, 1000
 
@@ -73,6 +79,7 @@ class BuildOptions:
     `defines` holds (name, replacement) pairs in order; a name may carry a parameter list.
     `standard` is the value of `__OPENCL_C_VERSION__`. A flag that another implies is set too.
     A count that is None is left to the kernel's attributes.
+    `image_formats` and `samplers` go by `KERNEL.ARGUMENT`, `ARGUMENT`, or "" for all the others.
     `board` is only a name: all that it means to the compiler is in `target`.
     `str(options)` is the same for equal options, and `parse` reads it back.
     """
@@ -86,6 +93,8 @@ class BuildOptions:
     compute_units: int | None = None
     ii: int | None = None
     pipe_depth: int | None = None
+    image_formats: tuple[tuple[str, PixelFormat], ...] = ()
+    samplers: tuple[tuple[str, Sampling], ...] = ()
     may_alias: bool = False
     checked: bool = False
     profile: bool = False
@@ -139,6 +148,9 @@ class BuildOptions:
                 aims["family"] = _choose(name, value, FAMILIES)
             elif name == _LEAN:
                 aims["lean"] = True
+            elif name in _CHOICES:
+                listed = _CHOICES[name][0]
+                fields[listed] = (*fields.get(listed, ()), _parse_choice(name, value))
             elif name == "--board":
                 fields["board"] = value
             else:
@@ -163,6 +175,11 @@ class BuildOptions:
                 f"--clock={float(self.target.clock_mhz)}",
                 f"--bus-width={self.target.bus_width}",
                 *(f"{o}={n}" for o, (name, _) in _COUNTS.items() if (n := getattr(self, name))),
+                *(
+                    f"{option}={key}{'=' * bool(key)}{choice}"
+                    for option, (name, _) in _CHOICES.items()
+                    for key, choice in getattr(self, name)
+                ),
             ]
         )
 
@@ -235,6 +252,14 @@ def _parse_define(text: str) -> tuple[str, str]:
     if "\n" in text or "\r" in text:
         raise OptionError(f"-D {name}: a macro's value must be on one line")
     return name, replacement if equals else "1"
+
+
+def _parse_choice(name: str, text: str) -> tuple[str, object]:
+    key, _, choice = text.rpartition("=")
+    try:
+        return key, _CHOICES[name][1](choice)
+    except ValueError as error:
+        raise OptionError(f"{name}: {error}") from None
 
 
 def _parse_count(name: str, text: str) -> int:

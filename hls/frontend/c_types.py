@@ -255,6 +255,25 @@ class PipeOf(Opaque):
         return f"{self.access or ''} {self.noun} {self.packet}{lengths}".lstrip()
 
 
+@dataclass(frozen=True)
+class ImageOf(Opaque):
+    """`kind` is the type's name. A parameter always has an `access`."""
+
+    kind: str
+    access: str | None = None
+    leaves = (Leaf(0, ir.I32),)
+
+    def __str__(self) -> str:
+        return f"{self.access or ''} {self.kind}".lstrip()
+
+
+class Sampler(Opaque):
+    leaves = (Leaf(0, ir.I32),)
+
+    def __str__(self) -> str:
+        return "sampler_t"
+
+
 @dataclass(frozen=True, slots=True)
 class Operand:
     """The value of an expression: one IR value for each leaf of its type."""
@@ -280,7 +299,7 @@ class Operand:
         return self.value.signed if self.type.signed else self.value.bits
 
 
-VOID = Void()
+VOID, SAMPLER = Void(), Sampler()
 BOOL = Scalar("bool", ir.BOOL, signed=False)
 CHAR, UCHAR = Scalar("char", ir.I8), Scalar("uchar", ir.I8, signed=False)
 SHORT, USHORT = Scalar("short", ir.I16), Scalar("ushort", ir.I16, signed=False)

@@ -90,6 +90,8 @@ class Context:
         self.inlined = 0
         # Which copy of an autorun kernel this is.
         self.compute_id: tuple[int, ...] = ()
+        # By an image argument's position, the suffix of the first function to read or write it.
+        self.image_uses: dict[int, str] = {}
         self.undefined = itertools.count()
         self.local_arrays: list[Storage] = []
         self.private_copies: dict[Variable, Storage] = {}

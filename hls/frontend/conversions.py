@@ -11,6 +11,7 @@ from clweave.hls.frontend.c_types import (
     DOUBLE,
     INT,
     NOTHING,
+    SAMPLER,
     ULONG,
     Arithmetic,
     CType,
@@ -145,6 +146,8 @@ def implicit(cx: Context, operand: Operand, target: CType, purpose: str = "") ->
         return Operand(target, operand.values)
     if isinstance(source, Scalar) and isinstance(target, Arithmetic):
         return convert_elements(cx, operand, target)
+    if target is SAMPLER and is_integer(source):
+        return Operand(SAMPLER, convert_elements(cx, operand, INT).values)
     if isinstance(source, PointerTo) and target is BOOL:
         return Operand(BOOL, (truth(cx, operand),))
     if isinstance(target, PointerTo) and is_null(operand):

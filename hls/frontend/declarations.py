@@ -11,14 +11,17 @@ from clweave.hls.frontend import (
     declarators,
     expressions,
     functions,
+    images,
     initializers,
     memory,
     pipes,
     places,
 )
 from clweave.hls.frontend.c_types import (
+    SAMPLER,
     Array,
     CType,
+    ImageOf,
     Opaque,
     Operand,
     PipeOf,
@@ -102,6 +105,11 @@ def _declare_variable(cx: Context, node: Node) -> None:
     if isinstance(type, PipeOf):
         pipes.declare(cx, node, type)
         return
+    if type is SAMPLER:
+        images.declare_sampler(cx, node)
+        return
+    if isinstance(type, ImageOf):
+        cx.fail("an image can only be a parameter; the host creates it")
     if node.init is None and "extern" in node.storage:
         _declare_external(cx, node, type, qualifiers)
         return

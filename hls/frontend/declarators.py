@@ -13,6 +13,7 @@ from clweave.hls.frontend.c_types import (
     Array,
     CType,
     Field,
+    ImageOf,
     Opaque,
     PipeOf,
     PointerTo,
@@ -126,9 +127,11 @@ def _qualify(cx: Context, base: Qualified, words: list[str | Attribute], node: N
 
 
 def _with_access(cx: Context, type: CType, access: str, node: Node) -> CType:
-    if not isinstance(type, PipeOf):
+    if not isinstance(type, PipeOf | ImageOf):
         cx.fail(f"'{access}' applies only to images and pipes", node)
-    if access == "read_write" or type.access not in (None, access):
+    if type.access not in (None, access):
+        cx.fail(f"'{type}' cannot be {access} as well", node)
+    if access == "read_write" and isinstance(type, PipeOf):
         cx.fail(f"a {type.noun} is either read_only or write_only", node)
     return replace(type, access=access)
 

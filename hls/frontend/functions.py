@@ -9,7 +9,16 @@ from pycparser import c_ast
 
 from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.frontend import declarations, declarators, statements, templates
-from clweave.hls.frontend.c_types import Array, Opaque, Operand, PipeOf, Qualifiers, Void, zero
+from clweave.hls.frontend.c_types import (
+    Array,
+    ImageOf,
+    Opaque,
+    Operand,
+    PipeOf,
+    Qualifiers,
+    Void,
+    zero,
+)
 from clweave.hls.frontend.context import Context, Frame, Unit
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, Variable
@@ -145,8 +154,11 @@ def _parameter(cx: Context, node: Node) -> Parameter:
         if not isinstance(element.type, Opaque):
             return Parameter(node.name, declarators.pointer_to(cx, element), qualifiers, node)
     type, qualifiers = declarators.resolve(cx, node)
-    if isinstance(type, PipeOf) and type.noun == "pipe":
+    if isinstance(type, ImageOf) or (isinstance(type, PipeOf) and type.noun == "pipe"):
         type = replace(type, access=type.access or "read_only")
+    if isinstance(type, Opaque):
+        # Much code that other compilers take says `global image2d_t` or `constant sampler_t`.
+        qualifiers = replace(qualifiers, space=None)
     if isinstance(type, Array):
         pointer = declarators.pointer_to(cx, Qualified(type.element, qualifiers))
         return Parameter(node.name, pointer, Qualifiers(), node)

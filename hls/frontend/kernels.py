@@ -9,13 +9,23 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import declarators, expressions, functions, loop_hints, packing, pipes
+from clweave.hls.frontend import (
+    declarators,
+    expressions,
+    functions,
+    images,
+    loop_hints,
+    packing,
+    pipes,
+)
 from clweave.hls.frontend.c_types import (
     BOOL,
     EVENT,
+    SAMPLER,
     Arithmetic,
     Array,
     CType,
+    ImageOf,
     Operand,
     PipeOf,
     PointerTo,
@@ -24,8 +34,8 @@ from clweave.hls.frontend.c_types import (
 )
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.symbols import Attribute, Function, Node, Parameter
-from clweave.hls.ir.nodes import Argument, Kernel
-from clweave.hls.ir.types import Space
+from clweave.hls.ir.nodes import Argument, Const, Kernel
+from clweave.hls.ir.types import I32, Space
 from clweave.hls.limits import given_capacity
 from clweave.hls.options import MAX_COMPUTE_UNITS, MAX_LANES
 
@@ -43,7 +53,8 @@ def describe(cx: Context, function: Function) -> Kernel:
     arguments = []
     for position, parameter in enumerate(function.parameters):
         with cx.recovering():
-            arguments.append(_argument(cx, parameter, position))
+            arguments.append(_argument(cx, function.name, parameter, position))
+    arguments += images.measure_arguments(tuple(arguments))
     required, largest = None, None
     if attribute := function.attributes.get("reqd_work_group_size"):
         x, y, z = declarators.attribute_numbers(cx, attribute, 3)
@@ -116,9 +127,18 @@ def lower(unit: Unit, function: Function, kernel: Kernel) -> Iterator[Kernel]:
     counts = _copies(Context(unit, function.scope), function) if kernel.autorun else []
     for ids in itertools.product(*map(range, counts)):
         copy = replace(kernel, name=kernel.name + "".join(f"[{each}]" for each in ids))
-        cx = Context(unit, function.scope, copy)
-        cx.compute_id = ids
-        yield _lower_body(cx, function, copy)
+        yield _lower_copy(unit, function, copy, ids)
+
+
+def _lower_copy(unit: Unit, function: Function, kernel: Kernel, ids: tuple[int, ...]) -> Kernel:
+    assert function.scope is not None
+    cx = Context(unit, function.scope, kernel)
+    cx.compute_id = ids
+    lowered = _lower_body(cx, function, kernel)
+    fitted = images.with_fitting_formats(kernel, unit.options, cx.image_uses)
+    if fitted.arguments == kernel.arguments:
+        return lowered
+    return _lower_body(Context(unit, function.scope, fitted), function, fitted)
 
 
 def _lower_body(cx: Context, function: Function, kernel: Kernel) -> Kernel:
@@ -127,6 +147,10 @@ def _lower_body(cx: Context, function: Function, kernel: Kernel) -> Kernel:
         cx.locate(parameter.node.coord)
         if isinstance(parameter.type, PipeOf):
             arguments.append(pipes.handle(cx, parameter.node, parameter.type, position))
+            continue
+        if (argument := kernel.arguments[position]).image or argument.sampler:
+            bits = argument.sampler.bits if argument.sampler else position
+            arguments.append(Operand(parameter.type, (Const(I32, bits),)))
             continue
         values = []
         for offset, type in parameter.type.leaves:
@@ -142,10 +166,14 @@ def _lower_body(cx: Context, function: Function, kernel: Kernel) -> Kernel:
     return kernel
 
 
-def _argument(cx: Context, parameter: Parameter, position: int) -> Argument:
+def _argument(cx: Context, kernel: str, parameter: Parameter, position: int) -> Argument:
     type, node = parameter.type, parameter.node
     name = parameter.name or f"argument{position}"
     cx.locate(node.coord)
+    if isinstance(type, ImageOf):
+        return images.image_argument(cx, kernel, name, type)
+    if type is SAMPLER:
+        return images.sampler_argument(cx, kernel, name)
     if isinstance(type, PipeOf):
         if type.noun != "pipe" or type.shape:
             cx.fail(f"a kernel's argument cannot be a '{type}'; declare it at program scope")

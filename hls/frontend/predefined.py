@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clweave.hls.images import ADDRESSING_BITS, FILTER_BITS, ORDER_CODES, TYPE_CODES
 from clweave.hls.options import BuildOptions
 
 EXTENSIONS = (
@@ -15,6 +16,7 @@ EXTENSIONS = (
     "cl_khr_local_int32_extended_atomics",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_3d_image_writes",
     "cles_khr_int64",
     "cl_intel_channels",
     "cl_altera_channels",
@@ -43,6 +45,15 @@ _LANGUAGE = {
     "CLK_LOCAL_MEM_FENCE": "1",
     "CLK_GLOBAL_MEM_FENCE": "2",
     "CLK_CHANNEL_MEM_FENCE": "8",
+}
+_IMAGES = {
+    "__IMAGE_SUPPORT__": "1",
+    "CLK_IMAGE_MEM_FENCE": "4",
+    "CLK_NORMALIZED_COORDS_FALSE": "0",
+    "CLK_NORMALIZED_COORDS_TRUE": "1",
+    **{f"CLK_ADDRESS_{name}": str(bits) for name, bits in ADDRESSING_BITS.items()},
+    **{f"CLK_FILTER_{name}": str(bits) for name, bits in FILTER_BITS.items()},
+    **{f"CLK_{name}": hex(code) for name, code in (ORDER_CODES | TYPE_CODES).items()},
 }
 _INTEGER_LIMITS = {
     "CHAR_BIT": "8",
@@ -93,6 +104,7 @@ _FEATURES = tuple(
     for name in (
         *("int64", "fp16", "fp64", "generic_address_space", "work_group_collective_functions"),
         *("atomic_order_acq_rel", "atomic_order_seq_cst", "atomic_scope_device"),
+        *("images", "3d_image_writes", "read_write_images", "pipes"),
     )
 )
 _MATH_CONSTANTS = {
@@ -116,6 +128,7 @@ _MATH_CONSTANTS = {
 }
 _ALWAYS = {
     **_LANGUAGE,
+    **_IMAGES,
     **_INTEGER_LIMITS,
     **_SPECIAL_VALUES,
     **_FLOAT_LIMITS,

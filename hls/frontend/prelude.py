@@ -12,14 +12,17 @@ from clweave.hls.frontend.c_types import (
     INT,
     LONG,
     NUMERIC_TYPES,
+    SAMPLER,
     UINT,
     ULONG,
+    ImageOf,
     Qualifiers,
     Vector,
     number,
 )
 from clweave.hls.frontend.parser import VECTOR
 from clweave.hls.frontend.symbols import Qualified, Scope
+from clweave.hls.images import KINDS
 
 _TYPES = {
     **NUMERIC_TYPES,
@@ -27,6 +30,8 @@ _TYPES = {
     **dict.fromkeys(("ptrdiff_t", "intptr_t"), LONG),
     "bool": BOOL,
     "event_t": EVENT,
+    "sampler_t": SAMPLER,
+    **{kind: ImageOf(kind) for kind in KINDS},
     "cl_mem_fence_flags": UINT,
 }
 _ATOMIC_TYPES = {

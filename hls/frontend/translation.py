@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pycparser import c_ast
 
 from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
-from clweave.hls.frontend import declarations, functions, kernels, linking
+from clweave.hls.frontend import declarations, functions, images, kernels, linking
 from clweave.hls.frontend.builtins import library
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.parser import parse
@@ -60,8 +60,12 @@ def link(
     warnings: Sequence[Diagnostic] = (),
     *,
     complete: bool = True,
+    only: str | None = None,
 ) -> Translation:
-    """Compile preprocessed sources as one program. One that is not `complete` is only checked."""
+    """Compile preprocessed sources as one program, or `only` one of its kernels.
+
+    A program that is not `complete` is checked, and no more.
+    """
     unit = Unit(options, list(warnings))
     unit.library = library.open_scope(unit)
     first = next((each.tokens[0].location for each in modules if each.tokens), NOWHERE)
@@ -72,7 +76,9 @@ def link(
         if not complete:
             # Lowering withdraws some warnings, so those of the check wait for the link.
             return Translation({}, options.filter_warnings(warnings))
-        lowered = {k.name: k for pair in signatures.items() for k in kernels.lower(unit, *pair)}
+        unit.diagnostics += images.unheeded_options(signatures.values(), options)
+        wanted = ((f, kernel) for f, kernel in signatures.items() if only in (None, f.name))
+        lowered = {each.name: each for pair in wanted for each in kernels.lower(unit, *pair)}
     check_ends(lowered.values())
     if options.unsafe_math_optimizations:
         lowered = {name: reorder_sums(kernel) for name, kernel in lowered.items()}

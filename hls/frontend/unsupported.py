@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 
 _FEATURES = {
-    "images and samplers are not supported; pass the pixels in a global buffer": (
-        r"image[123]d_\w*t|sampler_t|(read|write)_image(f|i|ui|h)|get_image_\w+"
-        r"|CLK_(NORMALIZED_COORDS|ADDRESS|FILTER|IMAGE)_\w+"
+    "depth, multisample and mipmapped images are not supported": (
+        r"image2d_\w*(depth|msaa)_t|get_image_num_(samples|mip_levels)"
     ),
     "reservations are not supported; read and write a pipe one packet at a time": (
         r"reserve_id_t|is_valid_reserve_id|CLK_NULL_RESERVE_ID"

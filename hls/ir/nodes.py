@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clweave.hls.diagnostics import NOWHERE, Location
+from clweave.hls.images import ImageUse, Sampling
 from clweave.hls.ir.types import BOOL, ORDER, Space, Type, to_signed
 
 
@@ -103,6 +104,10 @@ class Argument:
     qualifiers, such as `uint` or `float*`. `size` counts the bytes of the value, or of one
     element behind a pointer. `dtype` is the NumPy name of its scalars (`float32` for `float4*`
     too), or None for structs and `void*`. A `pipe` has no space, and its `size` is a packet's.
+
+    An `image` is a pointer to pixels. The arguments that give its `measures`, by its index and
+    their name, follow all that the source declares. The body does not read a `sampler`, since it
+    is built for that one state.
     """
 
     name: str
@@ -115,6 +120,9 @@ class Argument:
     volatile: bool = False
     local_mem_size: int | None = None
     pipe: Literal["read", "write"] | None = None
+    image: ImageUse | None = None
+    sampler: Sampling | None = None
+    measures: tuple[int, str] | None = None
     location: Location = field(default=NOWHERE, compare=False)
 
 
@@ -305,6 +313,11 @@ class Kernel:
     double_literals: frozenset[Location] = frozenset()
     # It has no arguments, and is never launched: it starts with its design, and again if it ends.
     autorun: bool = False
+
+    @property
+    def parameters(self) -> tuple[Argument, ...]:
+        """The arguments that the source declares."""
+        return tuple(argument for argument in self.arguments if argument.measures is None)
 
 
 def walk(body: Sequence[Op]) -> Iterator[Op]:

@@ -10,6 +10,7 @@ from clweave.hls.frontend.builtins import (
     atomics,
     debugging,
     library,
+    sampling,
     spaces,
     transfers,
     vectors,
@@ -32,7 +33,7 @@ def find(cx: Context, name: str) -> Builtin | None:
         needs_opencl_2(name) and not cx.has_opencl_2
     ):
         return None
-    for module in (work_items, vectors, atomics, spaces, debugging, transfers):
+    for module in (work_items, vectors, atomics, spaces, debugging, transfers, sampling):
         if special := module.find(name):
             return special
     overloads = [*arithmetic.OVERLOADS.get(name, ()), *library.overloads(cx.unit, name)]
@@ -46,5 +47,5 @@ def needs_opencl_2(name: str) -> bool:
 def names() -> list[str]:
     """The names that are not made by a pattern, for suggestions."""
     special = (*work_items.NAMES, *atomics.NAMES, *debugging.NAMES, *transfers.NAMES)
-    found = (*arithmetic.OVERLOADS, *special, *index())
+    found = (*arithmetic.OVERLOADS, *special, *sampling.NAMES, *index())
     return [name for name in found if not name.startswith("__")]

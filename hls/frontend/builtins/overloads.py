@@ -13,6 +13,7 @@ from clweave.hls.frontend.c_types import (
     FLOAT,
     HALF,
     INT,
+    SAMPLER,
     Arithmetic,
     CType,
     Operand,
@@ -20,6 +21,7 @@ from clweave.hls.frontend.c_types import (
     Scalar,
     Vector,
     Void,
+    is_integer,
     vector,
 )
 from clweave.hls.frontend.context import Context
@@ -121,7 +123,7 @@ def _cost(argument: Operand, target: CType) -> int | None:
     if isinstance(source, Scalar) and isinstance(target, Arithmetic):
         return _scalar_cost(source, target.element) + _SPLAT * isinstance(target, Vector)
     if not isinstance(target, PointerTo):
-        return None
+        return _WIDENING if target is SAMPLER and is_integer(source) else None
     if isinstance(source, PointerTo) and conversions.space_fits(source.space, target.space):
         if source.qualifiers.const and not target.qualifiers.const:
             return None

@@ -19,6 +19,7 @@ _QUERIES = {
     **{f"get_{name}": (name, 1) for name in ("global_size", "local_size", "num_groups")},
     "get_enqueued_local_size": ("local_size", 1),
 }
+_IMAGE_FENCE = 4
 _FENCES = ("mem_fence", "read_mem_fence", "write_mem_fence", "atomic_work_item_fence")
 
 
@@ -46,6 +47,8 @@ def _synchronise(opcode: str, name: str, cx: Context, arguments: list[Operand]) 
     flags, both = conversions.implicit(cx, arguments[0], UINT).integer, Fence.LOCAL | Fence.GLOBAL
     if cx.reachable:
         fences = both if flags is None else Fence(flags & (both | Fence.CHANNEL).value)
+        if (flags or 0) & _IMAGE_FENCE:
+            fences |= Fence.GLOBAL
         if cx.builtin_name == "wait_group_events":
             fences |= Fence.COPIES
         cx.builder.effect(opcode, (cx.paths.predicate,), (), fences)
