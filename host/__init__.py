@@ -39,11 +39,23 @@ from clweave.host.constants import (
 from clweave.host.context import Context, create_some_context
 from clweave.host.errors import CompilerWarning, Error, LogicError, MemoryError, RuntimeError
 from clweave.host.events import Event, UserEvent, wait_for_events
+from clweave.host.image_constants import (
+    addressing_mode,
+    channel_order,
+    channel_type,
+    filter_mode,
+    image_info,
+    sampler_info,
+)
+from clweave.host.image_formats import ImageFormat, get_supported_image_formats
+from clweave.host.image_transfers import enqueue_fill_image, enqueue_map_image
+from clweave.host.images import Image, ImageDescriptor, create_image, image_from_array
 from clweave.host.kernel import Kernel, enqueue_nd_range_kernel
 from clweave.host.pipes import Pipe
 from clweave.host.platform import Device, Platform, get_platforms
 from clweave.host.program import Program, link_program
 from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
+from clweave.host.samplers import Sampler
 from clweave.host.splitting import enqueue_split_kernel
 from clweave.host.transfers import (
     MemoryMap,
@@ -63,6 +75,9 @@ __all__ = [
     "Device",
     "Error",
     "Event",
+    "Image",
+    "ImageDescriptor",
+    "ImageFormat",
     "Kernel",
     "LocalMemory",
     "LogicError",
@@ -72,14 +87,19 @@ __all__ = [
     "Platform",
     "Program",
     "RuntimeError",
+    "Sampler",
     "UserEvent",
+    "addressing_mode",
     "build_status",
+    "channel_order",
+    "channel_type",
     "command_execution_status",
     "command_queue_info",
     "command_queue_properties",
     "command_type",
     "context_info",
     "context_properties",
+    "create_image",
     "create_some_context",
     "device_exec_capabilities",
     "device_fp_config",
@@ -91,7 +111,9 @@ __all__ = [
     "enqueue_barrier",
     "enqueue_copy",
     "enqueue_fill_buffer",
+    "enqueue_fill_image",
     "enqueue_map_buffer",
+    "enqueue_map_image",
     "enqueue_marker",
     "enqueue_migrate_mem_objects",
     "enqueue_nd_range_kernel",
@@ -99,7 +121,11 @@ __all__ = [
     "enqueue_split_kernel",
     "enqueue_write_buffer",
     "event_info",
+    "filter_mode",
     "get_platforms",
+    "get_supported_image_formats",
+    "image_from_array",
+    "image_info",
     "kernel_arg_access_qualifier",
     "kernel_arg_address_qualifier",
     "kernel_arg_info",
@@ -118,6 +144,7 @@ __all__ = [
     "program_binary_type",
     "program_build_info",
     "program_info",
+    "sampler_info",
     "status_code",
     "wait_for_events",
 ]

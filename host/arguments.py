@@ -12,12 +12,14 @@ from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import local_capacity
 from clweave.host.buffer import Buffer, LocalMemory
-from clweave.host.constants import status_code
+from clweave.host.constants import mem_flags, status_code
 from clweave.host.errors import ArgumentError
+from clweave.host.images import Image
 from clweave.host.pipes import Pipe
+from clweave.host.samplers import Sampler
 
 # A value's little-endian bytes, or what a pointer points to: None is the null pointer.
-Bound = bytes | Buffer | LocalMemory | Pipe | None
+Bound = bytes | Buffer | LocalMemory | Pipe | Image | Sampler | None
 
 
 class Parameter:
@@ -33,7 +35,7 @@ class Parameter:
         """Have any number converted to `dtype`, as `set_scalar_arg_dtypes` promises."""
         declared = None if dtype is None else np.dtype(dtype)
         if declared is not None:
-            if self.argument.space or self.argument.pipe:
+            if self.argument.space or self.argument.pipe or self.argument.sampler:
                 raise self._refuse(f"is not a number, so its dtype must be None, not {declared}")
             self._pack_array(np.zeros((), declared))
         self._declared = declared
@@ -41,6 +43,12 @@ class Parameter:
     def bind(self, value: Any) -> Bound:
         if self.argument.pipe:
             return self._check_pipe(value)
+        if self.argument.image:
+            return self._check_image(value, self.argument.image.access)
+        if self.argument.sampler:
+            if not isinstance(value, Sampler):
+                raise self._refuse(f"takes a Sampler, not {_describe(value)}")
+            return value
         if self.argument.space is None:
             return self._pack(value)
         if self.argument.space is Space.LOCAL:
@@ -59,6 +67,16 @@ class Parameter:
             raise self._refuse(
                 f"has packets of {self.argument.size} bytes, not {value.packet_size}"
             )
+        return value
+
+    def _check_image(self, value: Any, access: str) -> Image:
+        if not isinstance(value, Image):
+            raise self._refuse(f"takes an Image, not {_describe(value)}")
+        if value.layout.kind != self.argument.type_name:
+            raise self._refuse(f"cannot take an {value.layout.kind}")
+        limit = value.flags & (mem_flags.READ_ONLY | mem_flags.WRITE_ONLY)
+        if limit and (flag := mem_flags.to_string(limit)) != access.upper():
+            raise self._refuse(f"cannot take an image that was created {flag}")
         return value
 
     def _check_local(self, value: Any) -> LocalMemory:
@@ -163,6 +181,8 @@ def describe_parameter(kernel: Kernel, index: int) -> str:
 def declaration(argument: Argument) -> str:
     """The parameter as its source spells it, such as `global float* xs`."""
     space = f"{argument.space.value} " if argument.space else "pipe " * bool(argument.pipe)
+    if argument.image:
+        space = f"{argument.image.access} "
     return f"{space}{argument.type_name} {argument.name}"
 
 
@@ -184,4 +204,4 @@ def _describe(value: Any) -> str:
         return repr(value)
     if isinstance(value, int | float):
         return f"the {type(value).__name__} {value}"
-    return f"a {type(value).__name__}"
+    return "an Image" if isinstance(value, Image) else f"a {type(value).__name__}"

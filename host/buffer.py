@@ -108,10 +108,18 @@ class Buffer(MemoryObject):
         if origin % (alignment := Device.mem_base_addr_align // 8):
             what = f"the origin must be a multiple of {alignment} bytes, not {origin}"
             raise RuntimeError(routine, status_code.MISALIGNED_SUB_BUFFER_OFFSET, what)
+        return self._part(span, flags)
+
+    def alias(self, routine: str, context: Context, size: int, flags: int) -> Buffer:
+        """The first bytes under flags of their own, for an image that lies in them."""
+        flags = _narrowed_flags(routine, self.flags, flags)
+        return self._part(self.region(routine, context, 0, size), flags)
+
+    def _part(self, span: Span, flags: int) -> Buffer:
         part = copy.copy(self)
-        part.associated_memobject, part.offset, part.size = self, origin, size
-        part.address, part.flags, part._span = span.address, flags, span
-        part.hostbuf, part.map_count = None, 0
+        part.associated_memobject = self.associated_memobject or self
+        part.address, part.offset, part.size = span.address, span.start, span.size
+        part.flags, part._span, part.hostbuf, part.map_count = flags, span, None, 0
         return part
 
     def get_host_array(
@@ -165,25 +173,25 @@ def array_size(shape: int | Sequence[int], dtype: DTypeLike) -> int:
     return int(np.prod(shape)) * np.dtype(dtype).itemsize
 
 
-def check_flags(flags: int, *, has_hostbuf: bool) -> None:
+def check_flags(flags: int, *, has_hostbuf: bool, routine: str = "Buffer") -> None:
     if flags & ~sum(mem_flags.names()):
         what = f"{flags:#x} is not a combination of mem_flags"
-        raise LogicError("Buffer", status_code.INVALID_VALUE, what)
+        raise LogicError(routine, status_code.INVALID_VALUE, what)
     for group in _EXCLUSIVE:
         if (flags & group).bit_count() > 1:
             what = f"the flags {mem_flags.to_string(flags & group)} exclude each other"
-            raise LogicError("Buffer", status_code.INVALID_VALUE, what)
+            raise LogicError(routine, status_code.INVALID_VALUE, what)
     if not has_hostbuf and flags & _FROM_HOST:
         what = f"{mem_flags.to_string(flags & _FROM_HOST)} needs a hostbuf"
-        raise LogicError("Buffer", status_code.INVALID_HOST_PTR, what)
+        raise LogicError(routine, status_code.INVALID_HOST_PTR, what)
     if has_hostbuf and not flags & _FROM_HOST:
         what = "a hostbuf needs the flag COPY_HOST_PTR or USE_HOST_PTR"
-        raise LogicError("Buffer", status_code.INVALID_HOST_PTR, what)
+        raise LogicError(routine, status_code.INVALID_HOST_PTR, what)
 
 
 def _narrowed_flags(routine: str, inherited: int, flags: int) -> int:
     if flags & _PLACEMENT:
-        what = f"a sub-buffer lies in its parent, so it takes no {mem_flags.to_string(flags)}"
+        what = f"it lies in another buffer, so it takes no {mem_flags.to_string(flags)}"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
     check_flags(flags, has_hostbuf=False)
     for group in _KERNEL_ACCESS, _HOST_ACCESS:

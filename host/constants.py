@@ -35,6 +35,8 @@ class status_code(Constants):
     OUT_OF_HOST_MEMORY = -6
     PROFILING_INFO_NOT_AVAILABLE = -7
     MEM_COPY_OVERLAP = -8
+    IMAGE_FORMAT_MISMATCH = -9
+    IMAGE_FORMAT_NOT_SUPPORTED = -10
     BUILD_PROGRAM_FAILURE = -11
     MISALIGNED_SUB_BUFFER_OFFSET = -13
     EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14
@@ -51,6 +53,8 @@ class status_code(Constants):
     INVALID_COMMAND_QUEUE = -36
     INVALID_HOST_PTR = -37
     INVALID_MEM_OBJECT = -38
+    INVALID_IMAGE_FORMAT_DESCRIPTOR = -39
+    INVALID_IMAGE_SIZE = -40
     INVALID_SAMPLER = -41
     INVALID_BINARY = -42
     INVALID_BUILD_OPTIONS = -43
@@ -72,6 +76,7 @@ class status_code(Constants):
     INVALID_BUFFER_SIZE = -61
     INVALID_GLOBAL_WORK_SIZE = -63
     INVALID_PROPERTY = -64
+    INVALID_IMAGE_DESCRIPTOR = -65
     INVALID_COMPILER_OPTIONS = -66
     INVALID_LINKER_OPTIONS = -67
     INVALID_DEVICE_PARTITION_COUNT = -68
@@ -106,6 +111,7 @@ class mem_migration_flags(Flags):
 
 class mem_object_type(Constants):
     BUFFER = 0x10F0
+    IMAGE2D, IMAGE3D, IMAGE2D_ARRAY, IMAGE1D, IMAGE1D_ARRAY, IMAGE1D_BUFFER = range(0x10F1, 0x10F7)
     PIPE = 0x10F7
 
 
@@ -326,6 +332,7 @@ class kernel_arg_address_qualifier(Constants):
 class kernel_arg_access_qualifier(Constants):
     READ_ONLY = 0x11A0
     WRITE_ONLY = 0x11A1
+    READ_WRITE = 0x11A2
     NONE = 0x11A3
 
 
@@ -373,7 +380,13 @@ class command_type(Constants):
     READ_BUFFER = 0x11F3
     WRITE_BUFFER = 0x11F4
     COPY_BUFFER = 0x11F5
+    READ_IMAGE = 0x11F6
+    WRITE_IMAGE = 0x11F7
+    COPY_IMAGE = 0x11F8
+    COPY_IMAGE_TO_BUFFER = 0x11F9
+    COPY_BUFFER_TO_IMAGE = 0x11FA
     MAP_BUFFER = 0x11FB
+    MAP_IMAGE = 0x11FC
     UNMAP_MEM_OBJECT = 0x11FD
     MARKER = 0x11FE
     READ_BUFFER_RECT = 0x1201
@@ -383,6 +396,7 @@ class command_type(Constants):
     BARRIER = 0x1205
     MIGRATE_MEM_OBJECTS = 0x1206
     FILL_BUFFER = 0x1207
+    FILL_IMAGE = 0x1208
 
 
 class build_status(Constants):

@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import with_source_line
 from clweave.hls.launch import Geometry, KernelFault, Launch, Outcome
 from clweave.hls.manifest import POINTER_BYTES
+from clweave.hls.options import BuildOptions
+from clweave.hls.pipework import is_joined
+from clweave.host import specialising
 from clweave.host.arguments import Bound, describe_parameter
 from clweave.host.buffer import Buffer, LocalMemory
 from clweave.host.claims import Claim
@@ -32,6 +36,7 @@ from clweave.host.memory import Span, merge_spans
 from clweave.host.pipes import Pipe
 from clweave.host.progress import Spinner
 from clweave.host.queue import CommandQueue
+from clweave.host.translation import link_unit
 from clweave.sim.devices import DEVICES, LoadedKernel
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
@@ -43,7 +48,8 @@ class Executable:
     def __init__(self, designs: Designs, name: str) -> None:
         self.unit, self.options, self._designs = designs.unit, designs.options, designs
         self.kernel = self.unit.kernels[name]
-        self._warned: set[Diagnostic] = set()
+        self._warned: set[Diagnostic] = set(self.unit.warnings)
+        self._variants: dict[BuildOptions, Executable] = {}
 
     def enqueue(
         self,
@@ -60,6 +66,10 @@ class Executable:
 
         Launches of one `party` write different bytes, so they need not wait for each other.
         """
+        if (fitting := self.for_values(values)) is not self:
+            keywords: dict[str, Any] = {"timeout": timeout, "wave": wave, "party": party}
+            return fitting.enqueue(queue, geometry, values, wait_for, **keywords)
+        values = specialising.plain_values(self.kernel, values)
         context, name = queue.context, self.kernel.name
         if self.kernel.autorun:
             what = f"{name} is an autorun kernel: it starts with the kernels that it is joined to"
@@ -105,6 +115,27 @@ class Executable:
             claims += (s.claim(writes=i in self.written, party=party) for i, s in spans.items())
         design = (self._designs, seat.design) if seat.joined else None
         return queue.submit(ROUTINE, command_type.NDRANGE_KERNEL, run, wait_for, claims, design)
+
+    def for_values(self, values: Sequence[Bound]) -> Executable:
+        """The build for these images' formats and samplers' states."""
+        if not (unmet := specialising.unmet_choices(self.kernel, values)):
+            return self
+        name, options = (
+            self.kernel.name,
+            specialising.options_for(self.kernel, values, self.options),
+        )
+        if is_joined(self.kernel):
+            what = (
+                f"{name} is built for other images or samplers, and hardware with pipes cannot be "
+                f"exchanged between launches; build the program with {' '.join(unmet)}"
+            )
+            raise LogicError(ROUTINE, status_code.INVALID_KERNEL_ARGS, what)
+        if options not in self._variants:
+            with self.explained():
+                unit = link_unit(self.unit.modules, options, complete=True, only=name)
+            self._warn(unit.warnings)
+            self._variants.setdefault(options, Executable(Designs(unit, options), name))
+        return self._variants[options]
 
     @functools.cached_property
     def written(self) -> frozenset[int]:
@@ -182,7 +213,7 @@ class Executable:
             )
         if isinstance(value, LocalMemory):
             return value.size.to_bytes(POINTER_BYTES, "little")
-        return (0 if value is None else value.address).to_bytes(POINTER_BYTES, "little")
+        return (value.address if isinstance(value, Buffer) else 0).to_bytes(POINTER_BYTES, "little")
 
     def _describe(self, index: int) -> str:
         return describe_parameter(self.kernel, index)

@@ -39,6 +39,7 @@ _ACCESS = {
     None: kernel_arg_access_qualifier.NONE,
     "read": kernel_arg_access_qualifier.READ_ONLY,
     "write": kernel_arg_access_qualifier.WRITE_ONLY,
+    "read_write": kernel_arg_access_qualifier.READ_WRITE,
 }
 
 
@@ -49,7 +50,7 @@ class Kernel(Counted):
         self.executable = program.find_executable(name)
         self.program, self.context, self.function_name = program, program.context, name
         self._ir = self.executable.kernel
-        self.num_args = len(self._ir.arguments)
+        self.num_args = len(self._ir.parameters)
         self._parameters = [Parameter(self._ir, index) for index in range(self.num_args)]
         self._values: dict[int, Bound] = {}
 
@@ -106,13 +107,15 @@ class Kernel(Counted):
     def get_arg_info(self, index: int, param: int) -> Any:
         argument = self.parameter("get_arg_info", index).argument
         space = argument.space or (Space.GLOBAL if argument.pipe else Space.PRIVATE)
+        access = argument.image.access.removesuffix("_only") if argument.image else argument.pipe
+        const = argument.const and argument.space is not None and not argument.image
         answers = {
             kernel_arg_info.NAME: argument.name,
             kernel_arg_info.TYPE_NAME: argument.type_name,
             kernel_arg_info.ADDRESS_QUALIFIER: getattr(kernel_arg_address_qualifier, space.name),
-            kernel_arg_info.ACCESS_QUALIFIER: _ACCESS[argument.pipe],
+            kernel_arg_info.ACCESS_QUALIFIER: _ACCESS[access],
             kernel_arg_info.TYPE_QUALIFIER: (
-                (argument.const and argument.space is not None) * kernel_arg_type_qualifier.CONST
+                const * kernel_arg_type_qualifier.CONST
                 | argument.restrict * kernel_arg_type_qualifier.RESTRICT
                 | argument.volatile * kernel_arg_type_qualifier.VOLATILE
                 | bool(argument.pipe) * kernel_arg_type_qualifier.PIPE
@@ -130,7 +133,7 @@ class Kernel(Counted):
 
     @property
     def _signature(self) -> str:
-        return f"{self.function_name}({', '.join(map(declaration, self._ir.arguments))})"
+        return f"{self.function_name}({', '.join(map(declaration, self._ir.parameters))})"
 
     def parameter(self, routine: str, index: int) -> Parameter:
         if not 0 <= operator.index(index) < self.num_args:
@@ -141,7 +144,7 @@ class Kernel(Counted):
     def _check_count(self, routine: str, count: int, things: str) -> None:
         if count != self.num_args:
             what = f"the number of {things} for {self._signature} is {self.num_args}, not {count}"
-            if missing := [argument.name for argument in self._ir.arguments[count:]]:
+            if missing := [argument.name for argument in self._ir.parameters[count:]]:
                 what += f"; missing: {', '.join(missing)}"
             raise ArgumentError(routine, status_code.INVALID_KERNEL_ARGS, what)
 

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Self
 
 from clweave.boards.devices import device_board
+from clweave.hls.images import MAX_BUFFER_PIXELS, MAX_SIDE
 from clweave.hls.limits import (
     LOCAL_ARGUMENT_BYTES,
     POINTER_ALIGNMENT,
@@ -99,7 +100,8 @@ class Device(Counted):
     opencl_c_version = "OpenCL C 1.2 "
     available = compiler_available = linker_available = endian_little = True
     host_unified_memory = preferred_interop_user_sync = True
-    image_support = error_correction_support = False
+    image_support = True
+    error_correction_support = False
     max_compute_units = 1
     max_clock_frequency = round(Target().clock_mhz)
     profiling_timer_resolution = round(Target().period)
@@ -131,9 +133,10 @@ class Device(Counted):
     printf_buffer_size = PRINTF_BYTES
     execution_capabilities = device_exec_capabilities.KERNEL
     built_in_kernels = ""
-    max_read_image_args = max_write_image_args = max_samplers = 0
-    image2d_max_width = image2d_max_height = image_max_buffer_size = image_max_array_size = 0
-    image3d_max_width = image3d_max_height = image3d_max_depth = 0
+    max_read_image_args = max_write_image_args = max_samplers = max_constant_args
+    image2d_max_width = image2d_max_height = image_max_array_size = MAX_SIDE
+    image3d_max_width = image3d_max_height = image3d_max_depth = MAX_SIDE
+    image_max_buffer_size = MAX_BUFFER_PIXELS
     parent_device: Device | None = None
     _partition: tuple[int, ...] = ()
 

@@ -20,11 +20,13 @@ from clweave.host.constants import (
 )
 from clweave.host.errors import LogicError, RuntimeError
 from clweave.host.events import Event, WaitList
+from clweave.host.images import Image
 from clweave.host.memory import Bytes, Span
 from clweave.host.queue import CommandQueue, do_nothing
 from clweave.host.rectangles import Rectangle
 
 PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+READS = (command_type.READ_BUFFER, command_type.READ_BUFFER_RECT, command_type.READ_IMAGE)
 
 
 def enqueue_copy(
@@ -46,7 +48,16 @@ def enqueue_copy(
     A rectangular copy takes a `region`, and for each side an `_origin` and perhaps `_pitches`:
     those of `src` and `dst` between buffers, else of `buffer` and `host`.
     `device_offset` and `dest_offset` are older names that PyOpenCL still takes.
+
+    A copy with an image takes a `region` in pixels, and its `origin`: `src_origin` and
+    `dest_origin` between images. A buffer takes an `offset` too, and the host perhaps `pitches`.
     """
+    if isinstance(dest, Image) or isinstance(src, Image):
+        from clweave.host.image_transfers import copy_image
+
+        if src_offset or dst_offset or device_offset or dest_offset or byte_count is not None:
+            raise TypeError("a copy with an image takes an origin and a region, in pixels")
+        return copy_image(queue, dest, src, rectangle, wait_for, is_blocking)
     if not isinstance(dest, Buffer) and not isinstance(src, Buffer):
         raise TypeError("enqueue_copy cannot copy from host to host: one side must be a Buffer")
     if rectangle:
@@ -62,7 +73,7 @@ def enqueue_copy(
             byte_count = min(src.size, dest.size)
         source = _region("enqueue_copy", queue, src, src_offset, byte_count)
         target = _region("enqueue_copy", queue, dest, dst_offset, byte_count)
-        return _copy_spans(queue, command_type.COPY_BUFFER, target, source, wait_for)
+        return copy_spans(queue, command_type.COPY_BUFFER, target, source, wait_for)
     if byte_count is not None or (src_offset if isinstance(dest, Buffer) else dst_offset):
         raise TypeError("the host's side of a copy takes no offset or byte_count: slice the array")
     if isinstance(dest, Buffer):
@@ -80,7 +91,7 @@ def enqueue_read_buffer(
     wait_for: WaitList = None,
     is_blocking: bool = True,
 ) -> Event:
-    target = _writable_bytes(hostbuf)
+    target = writable_bytes(hostbuf)
     event = enqueue_access(
         "enqueue_read_buffer",
         queue,
@@ -125,7 +136,7 @@ def enqueue_access(
 ) -> Event:
     """A read or write by the host: `transfer` is given the bytes at an offset and of a size."""
     span = _region(routine, queue, buffer, *extent)
-    reads = kind in (command_type.READ_BUFFER, command_type.READ_BUFFER_RECT)
+    reads = kind in READS
     _check_host_access(routine, buffer, map_flags.READ if reads else map_flags.WRITE)
 
     def access(command: Command) -> None:
@@ -161,10 +172,10 @@ def _copy_rectangle(
         target = _region(routine, queue, dest, box.offset, box.size)
         source = _region(routine, queue, src, other.offset, other.size)
         kind = command_type.COPY_BUFFER_RECT
-        return _copy_spans(queue, kind, target, source, wait_for, box.view, other.view)
+        return copy_spans(queue, kind, target, source, wait_for, box.view, other.view)
 
     writes = isinstance(dest, Buffer)
-    memory = host_bytes(src) if writes else _writable_bytes(dest)
+    memory = host_bytes(src) if writes else writable_bytes(dest)
     if other.offset + other.size > memory.size:
         what = (
             f"the region ends at byte {other.offset + other.size:,} of {memory.size:,} on the host"
@@ -181,7 +192,7 @@ def _copy_rectangle(
     return event.wait() if is_blocking else event
 
 
-def _copy_spans(
+def copy_spans(
     queue: CommandQueue,
     kind: int,
     target: Span,
@@ -233,12 +244,15 @@ def enqueue_fill_buffer(
 
 
 def enqueue_migrate_mem_objects(
-    queue: CommandQueue, mem_objects: Iterable[Buffer], flags: int = 0, wait_for: WaitList = None
+    queue: CommandQueue,
+    mem_objects: Iterable[Buffer | Image],
+    flags: int = 0,
+    wait_for: WaitList = None,
 ) -> Event:
     """It only takes its place in the order, since every launch brings its own buffers."""
     routine, buffers = "enqueue_migrate_mem_objects", list(mem_objects)
     for buffer in buffers:
-        _region(routine, queue, buffer, 0, 0)
+        _region(routine, queue, buffer.pixels if isinstance(buffer, Image) else buffer, 0, 0)
     if not buffers or flags & ~sum(mem_migration_flags.names()):
         what = "it takes one or more buffers, and a combination of mem_migration_flags"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
@@ -313,7 +327,7 @@ def map_claim(span: Span, flags: int) -> Claim:
     return span.claim(writes=flags != map_flags.READ)
 
 
-def _writable_bytes(hostbuf: Any) -> Bytes:
+def writable_bytes(hostbuf: Any) -> Bytes:
     target = host_bytes(hostbuf)
     if isinstance(hostbuf, np.generic) or not target.flags.writeable:
         raise BufferError(f"the destination, of type {type(hostbuf).__name__}, is not writable")

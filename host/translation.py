@@ -85,18 +85,21 @@ def compile_unit(
     return Unit({}, result.warnings, (encode_module(tokens, options.standard),))
 
 
-def link_unit(modules: Sequence[str], options: BuildOptions, *, complete: bool) -> Unit:
-    """Translate the sources of binaries together. A library is not `complete`."""
+def link_unit(
+    modules: Sequence[str], options: BuildOptions, *, complete: bool, only: str | None = None
+) -> Unit:
+    """Translate binaries' sources together, or `only` one kernel. A library is not `complete`."""
 
     def build(folder: Path) -> None:
         from clweave.hls.frontend.translation import link
 
         with _front_end:
-            result = link(list(map(decode_module, modules)), options, complete=complete)
+            result = link(list(map(decode_module, modules)), options, complete=complete, only=only)
         unit = Unit(dict(result.kernels), result.warnings, tuple(modules))
         (folder / _FILE).write_bytes(pickle.dumps(unit))
 
-    entry = cached("link", [_FORMAT, *modules, str(options), str(complete), source_digest()], build)
+    key = [_FORMAT, *modules, str(options), str((complete, only)), source_digest()]
+    entry = cached("link", key, build)
     unit: Unit = pickle.loads((entry / _FILE).read_bytes())
     return unit
 

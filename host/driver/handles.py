@@ -24,6 +24,7 @@ _INVALID = {
     cl.Context: cl.status_code.INVALID_CONTEXT,
     cl.CommandQueue: cl.status_code.INVALID_COMMAND_QUEUE,
     MemoryObject: cl.status_code.INVALID_MEM_OBJECT,
+    cl.Sampler: cl.status_code.INVALID_SAMPLER,
     cl.Program: cl.status_code.INVALID_PROGRAM,
     cl.Kernel: cl.status_code.INVALID_KERNEL,
     cl.Event: cl.status_code.INVALID_EVENT,

@@ -19,6 +19,7 @@ REFERENCE_COUNTS = frozenset(
         cl.program_info.REFERENCE_COUNT,
         cl.kernel_info.REFERENCE_COUNT,
         cl.event_info.REFERENCE_COUNT,
+        cl.sampler_info.REFERENCE_COUNT,
     )
 )
 _WIDE_DEVICE_QUERIES = """
@@ -40,6 +41,7 @@ _WIDE = frozenset(
         cl.mem_info.SIZE,
         cl.mem_info.OFFSET,
         HOST_PTR,
+        *range(cl.image_info.ELEMENT_SIZE, cl.image_info.BUFFER),
         cl.program_info.NUM_KERNELS,
         cl.kernel_arg_info.TYPE_QUALIFIER,
     )

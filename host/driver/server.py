@@ -25,7 +25,14 @@ from clweave.host.scheduler import schedulers
 from clweave.sim.cache import cache_folder
 
 # These refuse what other devices allow, and most programs would show no more than the code.
-_EXPLAINED = ("clSetKernelArg", "clEnqueueNDRangeKernel", "clEnqueueTask")
+_EXPLAINED = (
+    "clSetKernelArg",
+    "clEnqueueNDRangeKernel",
+    "clEnqueueTask",
+    "clCreateImage",
+    "clCreateImage2D",
+    "clCreateImage3D",
+)
 
 
 class Server:

@@ -63,7 +63,7 @@ def test_same_error(runtimes, through_driver, mistake):
 def test_public_names_and_constants_are_pyopencls():
     older = {"enqueue_read_buffer", "enqueue_write_buffer", "build_status"}
     own = {"enqueue_split_kernel"}
-    unnamed = {"INVALID_PROPERTY", "INTEROP_USER_SYNC"}
+    unnamed = {"INVALID_PROPERTY", "INTEROP_USER_SYNC", "ARGB"}
     for name in set(clweave.host.__all__) - older - own:
         ours, theirs = getattr(clweave.host, name), getattr(pyopencl, name)
         if hasattr(ours, "names"):

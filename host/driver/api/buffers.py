@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import clweave.host as cl
@@ -42,8 +43,28 @@ class ClientBuffer(cl.Buffer):
         return parent if isinstance(parent, ClientBuffer) else self
 
 
+class ClientImage(cl.Image):
+    """Its `hostbuf` is given as the call and the program's pointer."""
+
+    pixels: ClientBuffer
+
+    @property
+    def destructors(self) -> list[tuple[int, int, int]]:
+        return self.pixels.destructors
+
+    def _allocate(self, flags: int, hostbuf: Any) -> cl.Buffer:
+        if hostbuf is None:
+            return ClientBuffer(self.context, flags, self.layout.whole.size)
+        call, pointer = hostbuf
+        return _new_buffer(call, self.context, flags, self.layout.whole.size, pointer)
+
+
 def clCreateBuffer(call: Call, handle: int, flags: int, size: int, pointer: int) -> int:
     context = call.find(handle, cl.Context)
+    return _register(call, _new_buffer(call, context, flags, size, pointer), context)
+
+
+def _new_buffer(call: Call, context: cl.Context, flags: int, size: int, pointer: int) -> cl.Buffer:
     check_flags(flags, has_hostbuf=bool(pointer))
     from_host = flags & (mem_flags.USE_HOST_PTR | mem_flags.COPY_HOST_PTR)
     buffer = ClientBuffer(context, flags & ~from_host, size)
@@ -53,7 +74,7 @@ def clCreateBuffer(call: Call, handle: int, flags: int, size: int, pointer: int)
         buffer.pointer, allocation.mirror = pointer, ClientMemory(call.client, pointer)
     elif flags & mem_flags.COPY_HOST_PTR:
         call.line.read_into(pointer, allocation.data)
-    return _register(call, buffer, context)
+    return buffer
 
 
 def clCreateSubBuffer(call: Call, handle: int, flags: int, kind: int, region: int) -> int:
@@ -69,8 +90,8 @@ def clRetainMemObject(call: Call, buffer: int) -> None:
 
 def clReleaseMemObject(call: Call, buffer: int) -> None:
     for ended in call.handles.release(buffer, MemoryObject):
-        if isinstance(ended, ClientBuffer):
-            _destroy(call, ended)
+        if isinstance(ended, ClientBuffer | ClientImage):
+            _destroy(call, ended.pixels if isinstance(ended, ClientImage) else ended)
         elif isinstance(ended, ClientPipe):
             _call_destructors(call.line, ended.destructors)
 
@@ -88,22 +109,36 @@ def clGetMemObjectInfo(call: Call, handle: int, query: int, *answer: int) -> Non
             if query == HOST_PTR
             else call.describe(pipe, query, *answer)
         )
-    buffer = call.find(handle, ClientBuffer)
+    buffer = _bytes_of(call, handle)
     if query == HOST_PTR:
         given = buffer.flags & mem_flags.USE_HOST_PTR
         call.reply(buffer.whole.pointer + buffer.offset if given else 0, query, *answer)
     elif query == cl.mem_info.MAP_COUNT:
         call.reply(len(buffer.maps), query, *answer)
     else:
-        call.describe(buffer, query, *answer)
+        call.describe(call.find(handle, MemoryObject), query, *answer)
 
 
 def clEnqueueMapBuffer(
     call: Call, on: int, handle: int, blocking: int, flags: int, offset: int, size: int, *rest: int
 ) -> int:
     queue, buffer = call.find(on, cl.CommandQueue), call.find(handle, ClientBuffer)
-    span = check_map(call.name, queue, buffer, flags, offset, size)
-    call.require(size, "the size is 0")
+    kind = cl.command_type.MAP_BUFFER
+    return map_bytes(call, queue, kind, buffer, blocking, flags, (offset, size), rest)
+
+
+def map_bytes(
+    call: Call,
+    queue: cl.CommandQueue,
+    kind: int,
+    buffer: ClientBuffer,
+    blocking: int,
+    flags: int,
+    extent: tuple[int, int],
+    rest: Sequence[int],
+) -> int:
+    span = check_map(call.name, queue, buffer, flags, *extent)
+    call.require(span.size, "the size is 0")
     waits, whole = call.waits(*rest), buffer.whole
     with _mapping:
         whole.pointer = whole.pointer or call.line.allocate(whole.size)
@@ -113,14 +148,14 @@ def clEnqueueMapBuffer(
         span.allocation.show_in(mirror)
 
     claims = [map_claim(span, flags)]
-    event = queue.submit(call.name, cl.command_type.MAP_BUFFER, show, waits.events, claims)
+    event = queue.submit(call.name, kind, show, waits.events, claims)
     call.enqueued(event, waits, blocking)
     buffer.maps.append(whole.pointer + span.start)
     return whole.pointer + span.start
 
 
 def clEnqueueUnmapMemObject(call: Call, on: int, handle: int, pointer: int, *rest: int) -> None:
-    queue, buffer = call.find(on, cl.CommandQueue), call.find(handle, ClientBuffer)
+    queue, buffer = call.find(on, cl.CommandQueue), _bytes_of(call, handle)
     buffer.span(call.name, queue.context)
     waits = call.waits(*rest)
     with _mapping:
@@ -128,6 +163,11 @@ def clEnqueueUnmapMemObject(call: Call, on: int, handle: int, pointer: int, *res
         event = queue.submit(call.name, cl.command_type.UNMAP_MEM_OBJECT, do_nothing, waits.events)
         buffer.maps.remove(pointer)
     call.enqueued(event, waits)
+
+
+def _bytes_of(call: Call, handle: int) -> ClientBuffer:
+    subject = call.find(handle, MemoryObject)
+    return subject.pixels if isinstance(subject, ClientImage) else call.find(handle, ClientBuffer)
 
 
 def _register(call: Call, buffer: cl.Buffer, owner: object) -> int:

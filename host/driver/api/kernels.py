@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import clweave.host as cl
+from clweave.hls.ir.nodes import Argument
 from clweave.hls.ir.types import Space
 from clweave.host import status_code
 from clweave.host.driver.call import Call
@@ -45,16 +46,24 @@ def clSetKernelArg(call: Call, handle: int, index: int, size: int, pointer: int)
         what = f"{subject} takes a size and a null pointer"
         call.require(not pointer, what, status_code.INVALID_ARG_VALUE)
         return kernel.set_arg(index, cl.LocalMemory(size))
-    call.require(pointer or space, f"{subject} needs a value", status_code.INVALID_ARG_VALUE)
-    wanted = WORD_BYTES if space or parameter.argument.pipe else parameter.argument.size
+    kind = _handle_kind(parameter.argument)
+    may_be_null = space and not kind
+    call.require(pointer or may_be_null, f"{subject} needs a value", status_code.INVALID_ARG_VALUE)
+    wanted = WORD_BYTES if space or kind else parameter.argument.size
     what = f"{subject} takes {wanted} bytes, not {size}"
     call.require(size == wanted, what, status_code.INVALID_ARG_SIZE)
-    if parameter.argument.pipe:
-        return kernel.set_arg(index, call.find(call.line.read_words(pointer, 1)[0], cl.Pipe))
+    if kind:
+        return kernel.set_arg(index, call.find(call.line.read_words(pointer, 1)[0], kind))
     if space is None:
         return kernel.set_arg(index, call.line.read(pointer, size))
     buffer = call.line.read_words(pointer, 1)[0] if pointer else 0
     kernel.set_arg(index, call.find(buffer, cl.Buffer) if buffer else None)
+
+
+def _handle_kind(argument: Argument) -> type | None:
+    if argument.image:
+        return cl.Image
+    return cl.Sampler if argument.sampler else cl.Pipe if argument.pipe else None
 
 
 def clGetKernelInfo(call: Call, kernel: int, *query: int) -> None:

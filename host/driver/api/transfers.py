@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,9 @@ import clweave.host as cl
 from clweave.host import command_type
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import ClientMemory
-from clweave.host.memory import Bytes
+from clweave.host.memory import Bytes, MemoryObject
 from clweave.host.rectangles import Rectangle
-from clweave.host.transfers import PATTERN_SIZES, enqueue_access
+from clweave.host.transfers import PATTERN_SIZES, READS, enqueue_access
 
 
 def clEnqueueReadBuffer(call: Call, *arguments: int) -> None:
@@ -82,7 +83,8 @@ def clEnqueueFillBuffer(
 def clEnqueueMigrateMemObjects(
     call: Call, on: int, count: int, handles: int, flags: int, *rest: int
 ) -> None:
-    queue, buffers = call.find(on, cl.CommandQueue), call.find_all(count, handles, cl.Buffer)
+    queue = call.find(on, cl.CommandQueue)
+    buffers: list[Any] = call.find_all(count, handles, MemoryObject)
     waits = call.waits(*rest)
     call.enqueued(cl.enqueue_migrate_mem_objects(queue, buffers, flags, waits.events), waits)
 
@@ -111,8 +113,21 @@ def _transfer_rectangle(
     call: Call, kind: int, on: int, handle: int, blocking: int, *rest: int
 ) -> None:
     queue, buffer = call.find(on, cl.CommandQueue), call.find(handle, cl.Buffer)
-    box, host = _rectangles(call, rest[:7])
-    pointer, waits, client = rest[7], call.waits(*rest[8:]), call.client
+    move_rectangle(call, queue, kind, buffer, blocking, _rectangles(call, rest[:7]), rest[7:])
+
+
+def move_rectangle(
+    call: Call,
+    queue: cl.CommandQueue,
+    kind: int,
+    buffer: cl.Buffer,
+    blocking: int,
+    boxes: Sequence[Rectangle],
+    rest: Sequence[int],
+) -> None:
+    """`boxes` are the buffer's and the program's. `rest` starts with the program's pointer."""
+    (box, host), client = boxes, call.client
+    pointer, waits = rest[0], call.waits(*rest[1:])
     call.require(pointer, "the pointer is null")
 
     def read(data: Bytes) -> None:
@@ -126,7 +141,7 @@ def _transfer_rectangle(
         ClientMemory(client, pointer).fetch(host.offset, source := np.empty(host.size, np.uint8))
         np.copyto(box.view(data), host.view(source))
 
-    move = read if kind == command_type.READ_BUFFER_RECT else write
+    move = read if kind in READS else write
     event = enqueue_access(
         call.name, queue, kind, buffer, (box.offset, box.size), move, waits.events
     )

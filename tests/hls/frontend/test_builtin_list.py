@@ -2,7 +2,7 @@
 
 In a signature T is the generic type, I and U are the signed and unsigned integers of its shape,
 S is its element, N is `int` with as many elements, R is the result of comparing two T, and W is
-the integer twice as wide. Images are refused, and printf has tests of its own.
+the integer twice as wide. Images and printf have tests of their own.
 """
 
 import itertools

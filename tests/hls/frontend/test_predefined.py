@@ -66,7 +66,7 @@ def test_macros_follow_the_options():
 
 def test_features_that_are_missing_are_not_claimed():
     assert holds("cl_khr_fp64 && __ENDIAN_LITTLE__ && __CLWEAVE__")
-    assert not holds("defined __IMAGE_SUPPORT__ || __OPENCL_C_VERSION__ >= CL_VERSION_2_0")
+    assert holds("__IMAGE_SUPPORT__ && __OPENCL_C_VERSION__ < CL_VERSION_2_0")
 
 
 def test_kernel_exec():
