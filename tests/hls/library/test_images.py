@@ -1,4 +1,9 @@
-"""Reading, sampling and writing images, against the specification's formulas and PoCL."""
+"""Reading, sampling and writing images, against the specification's formulas and PoCL.
+
+PoCL 3.1 departs from the formulas in places, which are left out of the comparison with it: it gives
+the order R an alpha of 0 in integer formats and on the border, misreads a single channel of half,
+and scales an array's layer as if it were a normalised coordinate.
+"""
 
 import itertools
 from functools import cache
@@ -57,7 +62,8 @@ class Runtime:
 
     def has(self, format):
         listed = self.cl.get_supported_image_formats(self.context, 1, 0x10F1)
-        return self._format(format) in listed
+        misread = format.type == "HALF_FLOAT" and len(format.channels) == 1
+        return self._format(format) in listed and not misread
 
     def _format(self, format):
         return self.cl.ImageFormat(ORDER_CODES[format.order], TYPE_CODES[format.type])
@@ -143,7 +149,9 @@ def test_formats(kind, format):
     if pocl.has(format):
         # The specification allows 1.5 ulp in reading, and rounding toward zero into half.
         theirs = pocl.run("fetch", kind, format, pixels, at)[1]
-        np.testing.assert_allclose(theirs.flat, read.flat, rtol=2e-7 * (format.suffix == "f"))
+        compared = np.s_[:, : 3 if format.order == "R" else 4]
+        error = 2e-7 * (format.suffix == "f")
+        np.testing.assert_allclose(theirs[compared], read.reshape(-1, 4)[compared], rtol=error)
         theirs = pocl.run("put", kind, format, pixels, at, given)[0]
         np.testing.assert_allclose(theirs, got, rtol=1e-3 * (format.type == "HALF_FLOAT"))
 
@@ -168,6 +176,7 @@ def check_sampling(device, kind, format, sampling):
     at = rng.uniform(-1.5, 2.5, (400, 4)) * sizes
     at[:100], at[100:200] = np.round(at[:100] * 2) / 2, rng.uniform(0.5, sizes - 0.5, (100, 4))
     at[200:204] = [[3e38], [-3e38], [70000.5], [-1e-30]]
+    at[:200:2, axes:] = rng.integers(0, 1 if sampling.normalised else sizes[axes], (100, 1))
     if sampling.normalised:
         at[:, :axes] /= sizes[:axes]
     at = at.astype(np.float32)
@@ -176,10 +185,12 @@ def check_sampling(device, kind, format, sampling):
     # Each axis can add half of a weight's last bit, times a difference of up to 2.
     error = (sampling.filter == "LINEAR") * (axes * 2**-17 * format.is_normalised + 1e-6) + 1e-7
     np.testing.assert_allclose(got, wanted, rtol=0, atol=error)
-    theirs = runtime("pocl").run("sample", kind, format, pixels, at[:200], None, sampling)[1]
-    # Only coordinates inside the image are defined without addressing.
-    defined = slice(100 * (sampling.addressing == "NONE"), 200)
-    np.testing.assert_allclose(got[defined], theirs[defined], rtol=0, atol=error + 2e-6)
+    if runtime("pocl").has(format):
+        theirs = runtime("pocl").run("sample", kind, format, pixels, at[:200], None, sampling)[1]
+        # Only coordinates inside the image are defined without addressing.
+        rows = slice(100 * (sampling.addressing == "NONE"), 200, 1 + ("array" in kind))
+        compared = rows, slice(3 if format.order == "R" else 4)
+        np.testing.assert_allclose(got[compared], theirs[compared], rtol=0, atol=error + 2e-6)
     return got
 
 
