@@ -51,8 +51,8 @@ def _plain(value: Bound) -> Bound:
 def _choices(
     kernel: Kernel, values: Sequence[Bound]
 ) -> tuple[tuple[tuple[str, PixelFormat], ...], tuple[tuple[str, Sampling], ...]]:
-    keys = [f"{kernel.name}.{argument.name}" for argument in kernel.parameters]
-    pairs = list(zip(keys, values, strict=True))
+    keys = [f"{kernel.name}.{argument.name}" for argument in kernel.arguments]
+    pairs = list(zip(keys, values, strict=False))
     return (
         tuple((key, value.layout.format) for key, value in pairs if isinstance(value, Image)),
         tuple((key, value.state) for key, value in pairs if isinstance(value, Sampler)),

@@ -22,6 +22,7 @@ from clweave.host.executable import Executable
 from clweave.host.geometry import Sizes, choose_local_size, launch_geometry
 from clweave.host.kernel import Kernel
 from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
+from clweave.host.specialising import plain_values
 
 ROUTINE = "enqueue_split_kernel"
 # A local size that is left open is chosen to make so many groups for each device.
@@ -71,15 +72,16 @@ def enqueue_split_kernel(
     queues, awaited = list(queues), listed_events(ROUTINE, wait_for)
     _check_queues(queues, kernel, weights)
     _check_divisible(kernel.executable)
-    values = kernel.bound_values()
+    fitting = kernel.executable.for_values(kernel.bound_values())
+    values = plain_values(fitting.kernel, kernel.bound_values())
     whole = launch_geometry(
         kernel.executable.kernel, global_work_size, local_work_size, global_work_offset
     )
     if local_work_size is None and not kernel.executable.kernel.reqd_work_group_size:
         whole = _with_many_groups(whole, _GROUPS_WANTED * len(queues))
-    speeds = _predict(kernel.executable, queues) if weights is None else list(weights)
+    speeds = _predict(fitting, queues) if weights is None else list(weights)
     axis, counts = _divide_range(whole, speeds)
-    executable = _executable_for_parts(kernel.executable, axis)
+    executable = _executable_for_parts(fitting, axis)
 
     # The gate makes the parts start together, and keeps all back if one is refused.
     gate, parts, shares = UserEvent(kernel.context), [], []
@@ -90,7 +92,7 @@ def enqueue_split_kernel(
         for queue, first, count in zip(queues, starts, counts, strict=False):
             part, given = _part(whole, axis, first, count), list(values)
             shares.append(math.prod(part.global_size))
-            if executable is not kernel.executable:
+            if executable is not fitting:
                 from clweave.host.parts import hidden_values
 
                 given += hidden_values(whole, axis, first)
