@@ -143,11 +143,12 @@ class Toolchain:
         self._environment = verilator.environment
         self._include = self._find_include()
         self._compiler = self._find_compiler()
+        self._flags = (*_COMPILER_FLAGS, *os.environ.get("CLWEAVE_CXXFLAGS", "").split())
         programs: list[str | Path] = [verilator.path, self._compiler, self._include / "verilated.h"]
         self._key = digest(
             [
                 *map(file_identity, programs),
-                *_COMPILER_FLAGS,
+                *self._flags,
                 *(path.read_bytes() for path in sorted(HARNESS.glob("*.[ch]*"))),
             ]
         )
@@ -160,7 +161,8 @@ class Toolchain:
     def _build(self, recipe: Recipe, kernel: str, folder: Path) -> None:
         parts = [_RUNTIME, *recipe.parts, *([_TRACER] if recipe.trace else [])]
         objects = [self._object(part) for part in parts]
-        headers = self._precompiled_headers()
+        macros = ["-pthread", *(f"-DVM_{n}={int(recipe.trace)}" for n in ("TRACE", "TRACE_VCD"))]
+        headers = self._precompiled_headers(macros)
         self._progress(f"building {kernel} with Verilator")
         work = folder / "work"
         work.mkdir()
@@ -177,8 +179,7 @@ class Toolchain:
         self._compile(
             work,
             *("-include", str(headers), "-Igenerated", "all.cpp", *map(str, objects)),
-            *(f"-DVM_{name}={int(recipe.trace)}" for name in ("TRACE", "TRACE_VCD")),
-            *("-pthread", *self._own_cxx_library(work), *recipe.linker_flags),
+            *(*macros, *self._own_cxx_library(work), *recipe.linker_flags),
             *("-o", str(folder / "model")),
         )
         shutil.rmtree(work)
@@ -191,13 +192,15 @@ class Toolchain:
 
         return cached("runtime", [self._key, repr(part)], build) / "part.o"
 
-    def _precompiled_headers(self) -> Path:
+    def _precompiled_headers(self, macros: Sequence[str]) -> Path:
+        """The compiler silently passes them over unless the model has the same `macros`."""
+
         def build(folder: Path) -> None:
             self._progress("compiling Verilator's headers (only the first time)")
             (folder / "headers.h").write_text(_including(["verilated.h"]))
-            self._compile(folder, "-x", "c++-header", "headers.h", "-o", "headers.h.gch")
+            self._compile(folder, *macros, "-x", "c++-header", "headers.h", "-o", "headers.h.gch")
 
-        return cached("runtime", [self._key], build) / "headers.h"
+        return cached("runtime", [self._key, *macros], build) / "headers.h"
 
     def _own_cxx_library(self, folder: Path) -> list[str]:
         """Python may have loaded an older libstdc++ than the compiler's, as happens with conda."""
@@ -217,7 +220,7 @@ class Toolchain:
 
     def _compile(self, folder: Path, *arguments: str) -> None:
         includes = [f"-I{path}" for path in (self._include, self._include / "vltstd", HARNESS)]
-        command = [self._compiler, *_COMPILER_FLAGS, *includes, *arguments]
+        command = [self._compiler, *self._flags, *includes, *arguments]
         run_tool("the C++ compiler", command, folder, self._environment)
 
     def _find_include(self) -> Path:
