@@ -21,6 +21,8 @@ class Context(Counted):
 
     _queries = context_info
 
+    forgives_overruns = False
+
     def __init__(
         self,
         devices: Sequence[Device] | None = None,

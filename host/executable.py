@@ -8,7 +8,7 @@ import itertools
 import os
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,11 +33,12 @@ from clweave.host.designs import Designs, Seat
 from clweave.host.errors import CompilerWarning, LogicError, RuntimeError, SourceError
 from clweave.host.events import Event, WaitList
 from clweave.host.memory import Span, merge_spans
+from clweave.host.overruns import launch_forgivingly
 from clweave.host.pipes import Pipe
 from clweave.host.progress import Spinner
 from clweave.host.queue import CommandQueue
 from clweave.host.translation import link_unit
-from clweave.sim.devices import DEVICES, LoadedKernel
+from clweave.sim.devices import DEVICES
 from clweave.sim.errors import DeviceError
 from clweave.sim.settings import Settings
 
@@ -107,7 +108,17 @@ class Executable:
                     forsaken=lambda: context.scheduler.is_forsaken(command),
                 )
                 command.preparing = False
-                return self._launch(seat, may_alias, loaded, launch)
+                start = functools.partial(loaded.launch, launch)
+                if context.forgives_overruns and not (self.options.checked or seat.joined):
+                    start = functools.partial(
+                        launch_forgivingly,
+                        loaded,
+                        launch,
+                        spans,
+                        self.written,
+                        self._warn_of_overrun,
+                    )
+                return self._timed(seat, may_alias, start)
 
         claims = [Claim((self._designs, seat) if seat.device.kind in DEVICES else seat.device)]
         # A kernel that waits on a pipe must hold up nothing that may be needed to feed it.
@@ -144,12 +155,12 @@ class Executable:
         stored = {buffer for op, buffers in reached if op.opcode != "load" for buffer in buffers}
         return frozenset(i for i, each in enumerate(self.kernel.arguments) if each in stored)
 
-    def _launch(self, seat: Seat, may_alias: bool, loaded: LoadedKernel, launch: Launch) -> Result:
+    def _timed(self, seat: Seat, may_alias: bool, start: Callable[[], Outcome]) -> Result:
         options = replace(options_on(seat.device.kind, self.options), may_alias=may_alias)
         with Spinner(self.kernel.name) as spinner:
             spinner.show_if_slow(f"running on {seat.device.name}")
             began = time.perf_counter_ns()
-            outcome = loaded.launch(launch)
+            outcome = start()
             elapsed = time.perf_counter_ns() - began
         if outcome.profile is not None:
             outcome = replace(outcome, profile=replace(outcome.profile, options=str(options)))
@@ -166,16 +177,23 @@ class Executable:
             code = status_code.BUILD_PROGRAM_FAILURE
             raise SourceError(ROUTINE, code, error.diagnostics) from None
         except KernelFault as fault:
-            report = Diagnostic("error", fault.location or self.kernel.location, fault.message)
-            shown = [
-                replace(each, location=with_source_line(self.kernel, each.location))
-                if not each.location.text
-                else each
-                for each in (report, *fault.notes)
-            ]
-            raise SourceError(ROUTINE, status_code.OUT_OF_RESOURCES, shown) from None
+            raise SourceError(ROUTINE, status_code.OUT_OF_RESOURCES, self._report(fault)) from None
         except DeviceError as error:
             raise RuntimeError(ROUTINE, status_code.OUT_OF_RESOURCES, str(error)) from None
+
+    def _report(self, fault: KernelFault) -> list[Diagnostic]:
+        report = Diagnostic("error", fault.location or self.kernel.location, fault.message)
+        return [
+            each
+            if each.location.text
+            else replace(each, location=with_source_line(self.kernel, each.location))
+            for each in (report, *fault.notes)
+        ]
+
+    def _warn_of_overrun(self, fault: KernelFault) -> None:
+        report, *notes = self._report(fault)
+        message = f"{report.message}; the launch went on, but with --checked this is an error"
+        self._warn([replace(report, severity="warning", message=message), *notes])
 
     def _warn(self, diagnostics: Sequence[Diagnostic]) -> None:
         if new := [each for each in diagnostics if each not in self._warned]:

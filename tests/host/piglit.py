@@ -35,6 +35,11 @@ class Result:
     cpu_seconds: float
     output: str
 
+    @property
+    def overran(self):
+        """Whether it passed only because the driver lets a kernel run past a buffer's end."""
+        return self.verdict == "pass" and "with --checked this is an error" in self.output
+
 
 def installation():
     named = os.environ.get("PIGLIT_BUILD_DIR")
@@ -114,23 +119,32 @@ class Record:
         shutil.move(partial, path)
 
 
+def select(tests, parts):
+    found = (
+        [part] if part in tests else [name for name in tests if part in name] for part in parts
+    )
+    return list(dict.fromkeys(name for names in found for name in names))
+
+
 def summarise(names, record):
     verdicts = {name: getattr(record.get(name), "verdict", "not run") for name in names}
+    overran = [name for name in names if getattr(record.get(name), "overran", False)]
     for name, verdict in verdicts.items():
-        if verdict not in ("pass", "not run"):
-            print(f"{verdict:8}{name}")
+        if verdict not in ("pass", "not run") or name in overran:
+            print(f"{verdict:8}{name}" + ", with a warning of an overrun" * (name in overran))
     for group in GROUPS:
         counts = Counter(verdict for name, verdict in verdicts.items() if name.startswith(group))
         if total := counts.total():
             passed = counts.pop("pass", 0)
             rest = "".join(f", {count} {verdict}" for verdict, count in sorted(counts.items()))
-            print(f"{group}: {passed} of {total} pass{rest}")
+            warned = sum(name.startswith(group) for name in overran)
+            print(f"{group}: {passed} of {total} pass ({warned} with an overrun){rest}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="run the tests whose names contain one of these")
+    add("names", nargs="*", metavar="NAME", help="a test's name, or a part of several names")
     add("--on", default="emu", metavar="DEVICE")
     add("--again", action="store_true", help="also repeat the saved tests that did not pass")
     add("--fresh", action="store_true", help="also repeat the saved tests that passed")
@@ -139,8 +153,7 @@ def main():
     arguments = parser.parse_args()
     environment = program_environment(arguments.on)
     record, tests = Record(arguments.results / arguments.on), commands()
-    parts = arguments.names or [""]
-    chosen = list(dict.fromkeys(name for part in parts for name in tests if part in name))
+    chosen = select(tests, arguments.names or [""])
     for name in chosen:
         saved = None if arguments.fresh else record.get(name)
         if saved is None or (arguments.again and saved.verdict != "pass"):

@@ -22,6 +22,8 @@ class ClientDevice(cl.Device):
 class ClientContext(cl.Context):
     """A C program gets only codes, so each command's error is printed as it happens."""
 
+    forgives_overruns = True
+
     def __init__(
         self,
         client: Client,

@@ -14,13 +14,22 @@ void printing(void)
 void fault_is_noticed(void)
 {
     cl_mem buffer = ramp();
-    cl_event event = add(queue, kernel_of(build(SOURCE), "add", buffer), 0, N + 1, NULL);
+    cl_event event = add(queue, kernel_of(build(SOURCE), "add", buffer), 1, 10 * N, NULL);
     SAME(clWaitForEvents(1, &event), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     SAME(INFO(cl_int, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS), CL_OUT_OF_RESOURCES);
     expect_ramp(queue, buffer, 0);
 }
 
-void fault_is_ignored(void) { add(queue, kernel_of(build(SOURCE), "add", ramp()), 0, N + 1, NULL); }
+void fault_is_ignored(void) { add(queue, kernel_of(build(SOURCE), "add", ramp()), 1, 10 * N, NULL); }
+
+void slight_overrun(void)
+{
+    cl_mem buffer = ramp();
+    cl_kernel kernel = kernel_of(build(SOURCE), "add", buffer);
+    add(queue, kernel, 1, N + 3, NULL);
+    add(queue, kernel, 1, N + 3, NULL);
+    expect_ramp(queue, buffer, 2);
+}
 
 void unusable_pointer(void)
 {

@@ -48,6 +48,14 @@ def test_fault_is_printed_once_and_fails_a_program_that_ignores_it(
     assert (done.returncode, len(re.findall(FAULT, done.stderr))) == (status, 1)
 
 
+@pytest.mark.parametrize("device", ["emu", pytest.param("sim", marks=pytest.mark.conformance)])
+def test_slight_overrun_is_one_warning_unless_the_build_is_checked(client, run_on, device):
+    done = run_on(device, client, "slight_overrun")
+    assert (done.returncode, len(re.findall(r"warning: .*'values'", done.stderr))) == (0, 1)
+    done = run_on(device, client, "slight_overrun", CLWEAVE_BUILD_OPTIONS="--checked")
+    assert (done.returncode, len(re.findall(FAULT, done.stderr))) == (3, 1)
+
+
 def test_unusable_pointer_is_an_error_and_the_program_goes_on(client, run_on):
     done = run_on("emu", client, "unusable_pointer")
     assert done.returncode == 0, done.stderr

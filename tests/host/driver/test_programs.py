@@ -56,7 +56,7 @@ def test_pyopencl_raises_a_fault_instead_of_reading_stale_data(run_on):
 import numpy as np, pyopencl as cl
 queue = cl.CommandQueue(context := cl.create_some_context())
 buffer = cl.Buffer(context, 0, 4)
-program = cl.Program(context, "kernel void k(global int *a) { a[1] = 1; }").build()
+program = cl.Program(context, "kernel void k(global int *a) { a[1000] = 1; }").build()
 program.k(queue, (1,), None, buffer)
 cl.enqueue_copy(queue, np.empty(1, np.int32), buffer)
 """
