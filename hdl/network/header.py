@@ -123,8 +123,8 @@ class BackEdge(wiring.Component):
             ]
             return m
 
-        head = Signal(range(self._depth))
-        tail = Signal(range(self._depth), init=self._ahead % self._depth)
+        places = range(self._depth)
+        tail, head = Signal(places, init=self._ahead % self._depth), Signal(places)
         words = Words(m, self._width, self._depth)
         words.write(tail, self.input, self.write)
         if self._depth <= SHALLOW_DEPTH:
