@@ -1,0 +1,194 @@
+"""Blocks, branches, loops, jumps, calls and barriers. Every loop ends, and has a known bound."""
+
+from dataclasses import replace
+
+from tests.fuzz.generator import places, statements
+from tests.fuzz.generator.datatypes import Record
+from tests.fuzz.generator.expressions import aggregate, condition, value
+from tests.fuzz.generator.scopes import Place, Scope, Term
+
+_MOST_TRIPS = 150
+_COUNTERS = ("int",) * 5 + ("uint", "uint", "size_t", "long", "uchar", "short", "char")
+_PRAGMAS = {"": 5, "unroll 1": 3, "unroll 2": 1, "unroll 3": 0.5, "unroll 4": 0.7, "ii 2": 0.2}
+FENCES = {"local": "CLK_LOCAL_MEM_FENCE", "global": "CLK_GLOBAL_MEM_FENCE"}
+
+
+def statement(scope):
+    scope.program.budget -= 1
+    forms = statements.SIMPLE | {jump: 2 * bool(scope.exits), exchange: 5 * scope.together}
+    if scope.program.budget > 0 and scope.depth < 3:
+        forms |= {loop: 9, branch: 4, switch: 1, skip: 0.4, call: 1.2}
+    while not (lines := scope.choose(forms)(scope)):
+        pass
+    return lines
+
+
+def block(scope):
+    scope, lines = replace(scope, depth=scope.depth + 1), []
+    start = scope.choose({"bare": 6, statements.variable: 1, statements.pointer: 1})
+    if start != "bare":
+        lines, scope = start(scope)
+    for _ in range(scope.rng.randint(1, 3) if scope.program.budget > 0 else 1):
+        lines += statement(scope)
+    return [f"    {line}" for line in lines]
+
+
+def _uniform(scope):
+    """A number that is the same for the whole group."""
+    terms = [each.text for each in scope.counters + scope.sizes + scope.ids if each.uniform]
+    return f"((uint){scope.rng.choice(terms)} + 3 * (uint){scope.rng.choice(terms)})"
+
+
+def _split(scope):
+    """Whether to keep the group together, and the scope for that."""
+    together = scope.together and scope.rng.random() < 0.6
+    return together, scope if together else scope.diverged()
+
+
+def jump(scope):
+    text, together = scope.rng.choice(scope.exits)
+    test = f"{_uniform(scope)} % 3 == 1" if together else condition(scope)
+    return [f"if ({test}) {text};"]
+
+
+def branch(scope):
+    (together, inner), lines = _split(scope), []
+    for opening in ("if", "} else if")[: scope.rng.choice((1, 1, 1, 2))]:
+        test = f"{_uniform(scope)} & 1" if together else condition(scope)
+        lines += [f"{opening} ({test}) {{", *block(inner)]
+    if scope.rng.random() < 0.5:
+        lines += ["} else {", *block(inner)]
+    return [*lines, "}"]
+
+
+def switch(scope):
+    rng, (together, inner) = scope.rng, _split(scope)
+    chosen = _uniform(scope) if together else value(scope, scope.program.integer(), 1)
+    exits = (*(each for each in inner.exits if each[0] != "break"), ("break", together))
+    lines = [f"switch ({chosen} % 4) {{"]
+    for label in rng.sample(["case 0", "case 1", "case 2", "case 3: case -1", "default"], 3):
+        lines += [f"{label}: {{", *block(replace(inner, exits=exits)), "}"]
+        lines += ["break;"] * (rng.random() < 0.65)
+    return [*lines, "}"]
+
+
+def skip(scope):
+    """A block that `goto` may leave."""
+    label, (together, inner) = scope.program.fresh("past"), _split(scope)
+    inner = inner.plus(exits=(f"goto {label}", together)).plus(exits=(f"goto {label}", together))
+    return ["{", *block(inner), *jump(inner), *block(inner), "}", f"{label}: ;"]
+
+
+def _bound(scope, together):
+    room, rng = _MOST_TRIPS // scope.trips, scope.rng
+    count = min(room, rng.choice((0, 1, 2, 3, 3, 4, 4, 5, 8, 8, 17, 33)))
+    bounds = {"constant bound": [Term(str(count), count, uniform=True)]}
+    bounds["argument bound"] = list(scope.sizes)
+    bounds["triangle"] = list(scope.counters)
+    if together:
+        bounds["group bound"] = [Term(f"{_uniform(scope)} % 4", 3, uniform=True)]
+    else:
+        mask = rng.choice((1, 3, 3, 7))
+        bounds["data bound"] = [
+            Term(f"({value(scope, scope.program.integer(), 1)} & {mask})", mask)
+        ]
+    for kind, terms in bounds.items():
+        bounds[kind] = [t for t in terms if t.most <= room and (t.uniform or not together)]
+    weights = {kind: 1 + (kind == "argument bound") for kind, terms in bounds.items() if terms}
+    return rng.choice(bounds[scope.choose(weights)])
+
+
+def loop(scope):
+    rng, (together, inner), lines = scope.rng, _split(scope), []
+    i, bound, type = scope.program.fresh("i"), _bound(scope, together), rng.choice(_COUNTERS)
+    end = bound.text
+    if " " in end:
+        lines, end = [f"int to_{i} = {end};"], f"to_{i}"
+    # Whether the counter can reach the bound, and the loop's first and last line.
+    forms = {
+        "up": (0, f"for ({type} {i} = 0; {i} < {end}; {i}++) {{", "}"),
+        "from one": (1, f"for ({type} {i} = 1; {i} <= {end}; {i}++) {{", "}"),
+        "stride": (0, f"for ({type} {i} = 0; {i} < {end}; {i} += {rng.choice('23')}) {{", "}"),
+        "unequal": (0, f"for ({type} {i} = 0; {i} != {end}; ++{i}) {{", "}"),
+        "down": (0, f"for (int {i} = (int){end} - 1; {i} >= 0; {i}--) {{", "}"),
+        "countdown": (0, f"for ({type} {i} = {end}; {i}-- > 0;) {{", "}"),
+        "halving": (1, f"for ({type} {i} = {end}; {i} > 0; {i} >>= 1) {{", "}"),
+        "while": (1, f"while ({i}++ < {end}) {{", "}"),
+        "do": (1, "do {", f"}} while (++{i} < {end});"),
+    }
+    if not together:
+        search = f"for ({type} {i} = 0; {i} < {end} && {condition(scope, 0)}; {i}++) {{"
+        forms["search"] = 0, search, "}"
+    form = scope.choose(dict.fromkeys(forms, 1) | {"up": 7})
+    reaches, head, tail = forms[form]
+    lines += [f"{type} {i} = 0;"] * (form in ("while", "do"))
+    limit = bound.limit + "-1" * (not reaches) if bound.limit in ("n", "m") else ""
+    counter = Term(i, max(0, bound.most - 1 + reaches), limit, together)
+    exits = [each for each in inner.exits if each[0] not in ("break", "continue")]
+    exits += [("break", together), ("continue", together)] * 2
+    inner = replace(inner, exits=tuple(exits), trips=scope.trips * max(1, bound.most))
+    if form == "up" and (walk := _walk(inner, counter)):
+        name, declaration, inner = walk
+        lines, head = [*lines, declaration], head.replace("++)", f"++, {name}++)")
+    pragma = scope.choose(_PRAGMAS | {"unroll": 3 * (end.isdigit() and bound.most < 9)})
+    lines += [f"#pragma {pragma}"] * bool(pragma)
+    return [*lines, head, *block(inner.plus(counters=counter)), tail]
+
+
+def _walk(scope, counter):
+    """A pointer that steps along an input, its declaration, and the scope that has it."""
+    inputs = [each for each in scope.buffers if not each.slots and not each.volatile]
+    if inputs and scope.choose({"index": 6, "walk": 1}) == "walk":
+        buffer, name = scope.rng.choice(inputs), scope.program.fresh("w")
+        start = places.position(scope, buffer, counter.most + 2)
+        place = Place(f"(*{name})", buffer.type, buffer.space, writable=False)
+        declaration = f"{statements.pointer_type(place)}{name} = {buffer.name} + ({start});"
+        return name, declaration, scope.plus(variables=place)
+
+
+def exchange(scope):
+    """Between two barriers nobody writes one kind of memory, and all read each other's."""
+    spaces = {each.space for each in scope.buffers if each.slots and each.readable}
+    if not (spaces := sorted(spaces - set(scope.frozen))):
+        return None
+    space = scope.rng.choice(spaces + spaces[-1:])
+    barrier = f"barrier({FENCES[space]});"
+    variables = tuple(each for each in scope.variables if each.space != space)
+    pointers = tuple(each for each in scope.pointers if each[1].space != space)
+    inner = replace(scope.plus(frozen=space), exits=(), variables=variables, pointers=pointers)
+    buffer = scope.rng.choice(
+        [b for b in scope.buffers if b.space == space and b.slots and b.readable]
+    )
+    mine = places.descend(scope, places.element(scope, buffer), writing=True)
+    theirs = places.descend(inner, places.element(inner, buffer))
+    given = f"{mine.text} = {statements.stored(scope, mine.type, not mine.punned, 1)};"
+    taken = f"seen += {statements.bits(scope, theirs.text, theirs.type)};"
+    more = ["{", *block(inner), "}"] if scope.rng.random() < 0.6 and scope.depth < 3 else []
+    return [given, barrier, taken, *more, barrier]
+
+
+def call(scope):
+    """A new function, which may also get a struct or change what a pointer points to."""
+    rng, program = scope.rng, scope.program
+    name, result = program.fresh("f"), program.number()
+    types = [program.integer(), *(program.number() for _ in range(rng.randrange(2)))]
+    arguments = [value(scope, type, 1) for type in types]
+    if program.records and (given := aggregate(scope, record := rng.choice(program.records))):
+        types, arguments = [*types, record], [*arguments, given]
+    variables = [Place(program.fresh("v"), type) for type in types]
+    parameters = [f"{each.type} {each.text}" for each in variables]
+    target = places.writable(scope)
+    if target.addressable and target.type.width != 3 and rng.random() < 0.6:
+        variables.append(replace(target, text="(*p)", addressable=False))
+        parameters.append(f"{statements.pointer_type(target)}p")
+        arguments.append(f"&{target.text}")
+    inner = Scope(program, tuple(variables), depth=max(1, scope.depth), trips=scope.trips)
+    inner = inner.plus(exits=(f"return {value(inner, result, 1)}", False))
+    body = [*block(inner), f"    return {value(inner, result, 1)};"]
+    program.define("\n".join([f"{result} {name}({', '.join(parameters)}) {{", *body, "}"]))
+    is_pure = len(variables) == len(types) and not any(isinstance(t, Record) for t in types)
+    if is_pure and not any("for (" in line or "while (" in line for line in body):
+        program.functions.append((name, result, types))
+    kept, total = program.fresh("r"), "seen" if scope.buffers else scope.variables[0].text
+    called = f"{result} {kept} = {name}({', '.join(arguments)});"
+    return [f"{{ {called} {total} += {statements.bits(scope, kept, result)}; }}"]
