@@ -74,7 +74,7 @@ def test_the_counters_add_up(stride):
     found, counts = profile(stride), by_name(profile(stride))
     assert found.read_beats == 2 * (counts["table"].misses + counts["index"].misses)
     assert found.write_beats * found.beat_bytes == 4 * ITEMS
-    assert 0 < found.cycles - counts["loop"].active - counts["loop"].stalled < 200
+    assert 0.95 < (counts["loop"].active + counts["loop"].stalled) / found.cycles < 1
 
 
 def test_a_profile_reads_back_and_a_damaged_one_is_refused():

@@ -20,8 +20,8 @@ kernel void k(global char *p, int i, long l, float f, float4 v) {
 
 def printed(body, options=""):
     text, kernel = bytearray(), compile_kernel(f"{HEAD}{body}\n}}", options)
-    numbers = np.int32(-2), np.int64(1 << 40), np.float32(0.25), np.arange(4, dtype=np.float32)
-    arguments = np.zeros(1, np.int8), *numbers
+    vector = np.void(np.arange(4, dtype=np.float32).tobytes())
+    arguments = np.zeros(1, np.int8), np.int32(-2), np.int64(1 << 40), np.float32(0.25), vector
     launch_on(load(kernel, options, "emu"), ndrange(1), *arguments, output=text.extend)
     return bytes(text)
 
