@@ -23,6 +23,7 @@ from clweave.cli.exec import program_environment
 
 GROUPS = ("api", "execute", "generated", "other")
 RESULTS = Path(__file__).parents[2] / "build/piglit"
+TIMEOUT_SECONDS = 1800
 _PLACES = ("/usr/lib/*/piglit", "/usr/lib*/piglit", "/usr/local/lib*/piglit")
 _VERDICT = re.compile(r'(?m)^PIGLIT: \{"result": "(\w+)" ?\}')
 
@@ -71,9 +72,7 @@ def commands():
 def run(command, environment, seconds):
     with tempfile.TemporaryFile() as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        # Some tests name their headers from piglit's own folder.
-        place = {"cwd": installation(), "env": environment, "process_group": 0}
-        process = subprocess.Popen(command, **place, **streams)
+        process = subprocess.Popen(command, env=environment, process_group=0, **streams)
 
         def kill():
             with contextlib.suppress(ProcessLookupError):
@@ -148,7 +147,7 @@ def main():
     add("--on", default="emu", metavar="DEVICE")
     add("--again", action="store_true", help="also repeat the saved tests that did not pass")
     add("--fresh", action="store_true", help="also repeat the saved tests that passed")
-    add("--timeout", type=float, default=1800, metavar="SECONDS", help="for each test")
+    add("--timeout", type=float, default=TIMEOUT_SECONDS, metavar="SECONDS", help="for each test")
     add("--results", type=Path, default=RESULTS, metavar="DIR")
     arguments = parser.parse_args()
     environment = program_environment(arguments.on)
