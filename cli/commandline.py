@@ -85,7 +85,8 @@ def add_launch(parser: Parser) -> None:
         metavar="NAME=VALUE",
         nargs="*",
         default=[],
-        help="for a scalar, a number; for a pointer, a .npy file or a count of zeroed elements",
+        help="for a scalar, a number; for a pointer, a .npy file or a count of zeroed elements; "
+        "for an image, a .npy file or sizes such as 64x48; for a sampler, words as for --sampler",
     )
     sizes: dict[str, Any] = {"metavar": "N[,N[,N]]", "type": _sizes}
     add("--global", dest="global_size", required=True, help="the number of work-items", **sizes)

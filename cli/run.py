@@ -15,6 +15,7 @@ import clweave.host as cl
 from clweave.cli.commandline import Parser, add_launch, add_source
 from clweave.cli.errors import Failure, UsageError
 from clweave.cli.outputs import check_folder, write_files
+from clweave.cli.pictures import Picture, sampler
 from clweave.cli.sources import read_source, select_kernel
 from clweave.cli.values import read_values, split_assignments
 from clweave.hls.diagnostics import CompileError
@@ -85,9 +86,13 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
     kernel = cl.Kernel(program, select_kernel(file, names, arguments.kernel))
 
     ir, arrays = kernel.executable.kernel, {}
-    for index, value in enumerate(read_values(ir, assignments)):
+    for index, value in enumerate(read_values(ir, assignments, arguments.options)):
         argument = ir.arguments[index]
-        if argument.space is not None and isinstance(value, np.ndarray):
+        if isinstance(value, Picture):
+            arrays[argument.name], value = value.pixels, value.image(context)
+        elif argument.sampler:
+            value = sampler(context, value)
+        elif argument.space is not None and isinstance(value, np.ndarray):
             arrays[argument.name] = value
             value = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=value)
         kernel.set_arg(index, value)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import clweave.host as cl
+from clweave.hls.images import KINDS
 from clweave.hls.ir.nodes import Argument, Kernel, holds_barrier, walk
 from clweave.hls.ir.operations import ITEM_IDS
 from clweave.hls.ir.types import Space
@@ -20,6 +21,7 @@ SEED = 1
 TRIAL_SECONDS = 2
 _SIDES = {0: 8, 1: 32, 2: 8, 3: 4}
 _GROUP_SIDES = {1: (64, 128, 256), 2: (16,)}
+_IMAGE_SIDE = 16
 _BUFFER_ELEMENTS = (1024, 65536)
 
 
@@ -68,6 +70,8 @@ def _guesses(kernel: Kernel) -> Iterator[Stimulus]:
 def _expression(argument: Argument, count: int, scalar: int, below: int) -> str:
     if argument.space is Space.LOCAL:
         return f"cl.LocalMemory({local_capacity(argument)})"
+    if argument.image or argument.sampler or argument.measures:
+        return _image_expression(argument)
     size = max(argument.size, 1)
     if argument.dtype is None:
         shape = size if argument.space is None else (min(count, max(1, (1 << 22) // size)), size)
@@ -86,15 +90,53 @@ def _expression(argument: Argument, count: int, scalar: int, below: int) -> str:
     return f"rng.integers(0, {below}, {shape}, np.{dtype})"
 
 
+def _image_expression(argument: Argument) -> str:
+    if argument.sampler:
+        return f"np.uint32({argument.sampler.bits:#x})"
+    if argument.measures:
+        return (
+            f"np.{argument.dtype}({_IMAGE_SIDE ** (1 + (argument.measures[1] == 'slice_pitch'))})"
+        )
+    assert argument.image is not None
+    format = argument.image.format
+    shape = (*[_IMAGE_SIDE] * len(KINDS[argument.type_name].sides), len(format.channels))
+    if np.dtype(format.dtype).kind == "f":
+        return f"rng.uniform(0, 1, {shape}).astype(np.{format.dtype})"
+    return f"rng.integers(0, 128, {shape}, np.{format.dtype})"
+
+
+def host_objects(kernel: Kernel) -> dict[str, str]:
+    """An expression for each image and sampler, in terms of the `arguments` made for the rest."""
+    objects = {}
+    for argument in kernel.parameters:
+        name, kind = argument.name, argument.type_name
+        if state := argument.sampler:
+            modes = f"cl.addressing_mode.{state.addressing}, cl.filter_mode.{state.filter}"
+            objects[name] = f"cl.Sampler(context, {state.normalised}, {modes})"
+        elif argument.image:
+            order, type = argument.image.format
+            format = f"cl.ImageFormat(cl.channel_order.{order}, cl.channel_type.{type})"
+            pixels = f"arguments[{name!a}].hostbuf"
+            flags, place = "cl.mem_flags.USE_HOST_PTR", f"hostbuf={pixels}"
+            if kind == "image1d_buffer_t":
+                flags, place = "0", f"buffer=arguments[{name!a}]"
+            place += ", is_array=True" * ("array" in kind)
+            objects[name] = f"cl.Image(context, {flags}, {format}, {pixels}.shape[-2::-1], {place})"
+    return objects
+
+
 def _try(kernel: cl.Kernel, stimulus: Stimulus) -> None:
     # Evaluating the very text that the bench will hold keeps the two from drifting apart. It is
-    # made of numbers and NumPy's type names alone.
+    # made of numbers, quoted names, and the names of types and constants alone.
     names: dict[str, Any] = {"np": np, "cl": cl, "rng": np.random.default_rng(SEED)}
-    values = []
-    for argument in kernel.executable.kernel.arguments:
+    arguments: dict[str, Any] = {}
+    names |= {"context": kernel.context, "arguments": arguments}
+    for argument in kernel.executable.kernel.parameters:
         value = eval(stimulus.values[argument.name], names)
         if argument.space not in (None, Space.LOCAL):
             value = cl.Buffer(kernel.context, cl.mem_flags.USE_HOST_PTR, hostbuf=value)
-        values.append(value)
-    queue = cl.CommandQueue(kernel.context)
+        arguments[argument.name] = value
+    for name, text in host_objects(kernel.executable.kernel).items():
+        arguments[name] = eval(text, names)
+    queue, values = cl.CommandQueue(kernel.context), arguments.values()
     kernel(queue, stimulus.global_size, stimulus.local_size, *values, timeout=TRIAL_SECONDS).wait()

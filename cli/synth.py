@@ -106,6 +106,9 @@ def _details(manifest: Manifest) -> list[str]:
     counts = {"lane": manifest.lanes, "compute unit": manifest.compute_units}
     if max(counts.values()) > 1:
         lines.append("  " + ", ".join(f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items()))
+    for slot in (each for each in manifest.arguments if each.built_for):
+        option = "--image-format" if slot.is_buffer else "--sampler"
+        lines.append(f"  built for {option}={slot.name}={slot.built_for}")
     for loop in manifest.loops:
         lines.append(f"  loop at {loop.file}:{loop.line}: II {loop.ii}; {loop.reason}")
     if not manifest.loops:

@@ -15,7 +15,7 @@ import clweave.host as cl
 from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
 from clweave.cli.sources import read_source
-from clweave.cli.stimulus import SEED, find_stimulus
+from clweave.cli.stimulus import SEED, find_stimulus, host_objects
 from clweave.cli.synth import design_files, generate
 
 MAKEFILE = """\
@@ -72,6 +72,7 @@ def _bench(kernel: cl.Kernel, arguments: Namespace) -> str:
     if problem is not None:
         advice = f"no inputs that were tried suit {name}, so edit inputs() in its test bench"
         warnings.warn(f"{advice}:\n{problem}", stacklevel=1)
+    objects = host_objects(kernel.executable.kernel)
     template = resources.files("clweave.cli").joinpath("testbench.py.in").read_text()
     return Template(template).substitute(
         kernel=ascii(name),
@@ -81,5 +82,6 @@ def _bench(kernel: cl.Kernel, arguments: Namespace) -> str:
         global_size=stimulus.global_size,
         local_size=stimulus.local_size,
         seed=SEED,
+        objects="".join(f"    arguments[{name!a}] = {text}\n" for name, text in objects.items()),
         values="".join(f"        {name!a}: {text},\n" for name, text in stimulus.values.items()),
     )

@@ -6,6 +6,7 @@ import os
 import re
 import tokenize
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from numpy.typing import NDArray
 
 from clweave.cli.commandline import suggestion
 from clweave.cli.errors import Failure, UsageError
+from clweave.cli.pictures import read_picture, read_sampler
+from clweave.hls.images import chosen
 from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
+from clweave.hls.options import BuildOptions
 from clweave.host import Device, LocalMemory
 from clweave.host.arguments import declaration, describe_parameter, scalar_types
 
@@ -37,19 +41,32 @@ def split_assignments(words: Sequence[str]) -> dict[str, str]:
     return assignments
 
 
-def read_values(kernel: Kernel, assignments: dict[str, str]) -> list[Any]:
-    """A value for each argument. A buffer's is an array, in C order and little-endian."""
-    names = [argument.name for argument in kernel.arguments]
-    signature = f"{kernel.name}({', '.join(map(declaration, kernel.arguments))})"
+def read_values(kernel: Kernel, assignments: dict[str, str], options: BuildOptions) -> list[Any]:
+    """A value for each parameter. A buffer's is an array, in C order and little-endian."""
+    names = [argument.name for argument in kernel.parameters]
+    signature = f"{kernel.name}({', '.join(map(declaration, kernel.parameters))})"
     for name in assignments:
         if name not in names:
             raise Failure(f"{signature} has no argument '{name}'{suggestion(name, names)}")
+    samplers = (each for each in kernel.parameters if each.sampler)
+    asked = {
+        a.name: str(a.sampler) for a in samplers if chosen(options.samplers, kernel.name, a.name)
+    }
+    assignments = asked | assignments
     if missing := [name for name in names if name not in assignments]:
         raise Failure(f"{signature} still needs {' '.join(f'{name}=...' for name in missing)}")
-    return [
-        _read_value(argument, describe_parameter(kernel, index), assignments[argument.name])
-        for index, argument in enumerate(kernel.arguments)
-    ]
+    values: list[Any] = []
+    for index, argument in enumerate(kernel.parameters):
+        role, text = describe_parameter(kernel, index), assignments[argument.name]
+        if argument.image:
+            fixed = chosen(options.image_formats, kernel.name, argument.name) is not None
+            load = partial(_read_array, role, text)
+            values.append(read_picture(argument, role, text, load, fixed=fixed))
+        elif argument.sampler:
+            values.append(read_sampler(role, text))
+        else:
+            values.append(_read_value(argument, role, text))
+    return values
 
 
 def _read_value(argument: Argument, role: str, text: str) -> Any:

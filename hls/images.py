@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 # Linear filtering holds a coordinate in 32 bits, of which 17 are its fraction.
 MAX_SIDE = 8192
@@ -181,6 +184,17 @@ class ImageUse(NamedTuple):
 
     access: str
     format: PixelFormat
+
+
+def argument_keys(kernel: str, name: str) -> tuple[str, ...]:
+    """How an option may name an argument, the most exact first."""
+    return f"{kernel}.{name}", name, ""
+
+
+def chosen(given: Iterable[tuple[str, T]], kernel: str, name: str) -> T | None:
+    """What the options ask for an argument. Of two with one key, the later counts."""
+    choices = dict(given)
+    return next((choices[key] for key in argument_keys(kernel, name) if key in choices), None)
 
 
 def _word(text: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import clweave.host as cl
 from clweave.boards.description import Board
 from clweave.cli.errors import Failure
+from clweave.cli.pictures import as_built
 from clweave.cli.values import read_values, split_assignments
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.launch import Geometry, Launch, Memory
@@ -49,7 +50,8 @@ def read_sample(kernel: Kernel, arguments: Namespace, board: Board) -> Sample:
     """From the words that `clweave run` takes."""
     values, memory, buffers, free = [], {}, {}, FIRST_ADDRESS
     try:
-        for index, value in enumerate(read_values(kernel, split_assignments(arguments.values))):
+        given = read_values(kernel, split_assignments(arguments.values), arguments.options)
+        for index, value in enumerate(as_built(kernel, given)):
             argument = kernel.arguments[index]
             if argument.space is not None and isinstance(value, np.ndarray):
                 memory[free], buffers[argument.name] = (
@@ -57,6 +59,8 @@ def read_sample(kernel: Kernel, arguments: Namespace, board: Board) -> Sample:
                     free,
                 )
                 bound, free = _pointer(free), free + footprint(value.nbytes)
+            elif argument.sampler:
+                bound = bytes(argument.size)
             else:
                 bound = _encode(Parameter(kernel, index).bind(value))
             values.append(bound)

@@ -9,19 +9,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.frontend import expressions
 from clweave.hls.frontend.c_types import SAMPLER, ImageOf
 from clweave.hls.frontend.context import Context
 from clweave.hls.frontend.symbols import Node
-from clweave.hls.images import KINDS, USUAL_FORMATS, ImageUse, PixelFormat, Sampling
+from clweave.hls.images import (
+    KINDS,
+    USUAL_FORMATS,
+    ImageUse,
+    PixelFormat,
+    Sampling,
+    argument_keys,
+    chosen,
+)
 from clweave.hls.ir.nodes import Argument, Kernel
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
-
-T = TypeVar("T")
 
 
 def declare_sampler(cx: Context, node: Node) -> None:
@@ -42,12 +47,12 @@ def image_argument(cx: Context, kernel: str, name: str, type: ImageOf) -> Argume
 
 
 def sampler_argument(cx: Context, kernel: str, name: str) -> Argument:
-    sampling = _asked(cx.unit.options.samplers, kernel, name) or Sampling()
+    sampling = chosen(cx.unit.options.samplers, kernel, name) or Sampling()
     return Argument(name, str(SAMPLER), None, 4, None, sampler=sampling, location=cx.location)
 
 
 def asked_format(options: BuildOptions, kernel: str, name: str) -> PixelFormat | None:
-    return _asked(options.image_formats, kernel, name)
+    return chosen(options.image_formats, kernel, name)
 
 
 def measure_arguments(arguments: Sequence[Argument]) -> Iterator[Argument]:
@@ -82,21 +87,11 @@ def unheeded_options(kernels: Iterable[Kernel], options: BuildOptions) -> Iterat
         ("--sampler", "sampler", options.samplers),
     ):
         pairs = ((k, a) for k in kernels for a in k.arguments if getattr(a, noun))
-        known = {key for k, a in pairs for key in _keys(k.name, a.name)}
+        known = {key for k, a in pairs for key in argument_keys(k.name, a.name)}
         for kernel in kernels[:1]:
             for key in (key for key, _ in given if key and key not in known):
                 message = f"{option} is ignored for '{key}': no {noun} argument has that name"
                 yield Diagnostic("warning", kernel.location, message)
-
-
-def _keys(kernel: str, name: str) -> tuple[str, ...]:
-    """How an option may name an argument, the most exact first."""
-    return f"{kernel}.{name}", name, ""
-
-
-def _asked(given: Iterable[tuple[str, T]], kernel: str, name: str) -> T | None:
-    choices = dict(given)
-    return next((choices[key] for key in _keys(kernel, name) if key in choices), None)
 
 
 def _in_format(image: Argument, access: str, format: PixelFormat) -> Argument:

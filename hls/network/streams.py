@@ -9,7 +9,7 @@ from dataclasses import replace
 from clweave.hls.analysis.overlap import accesses
 from clweave.hls.analysis.uniformity import needs_groups
 from clweave.hls.analysis.usual import UsualSums
-from clweave.hls.ir.nodes import Kernel, Op
+from clweave.hls.ir.nodes import Argument, Kernel, Op
 from clweave.hls.ir.operations import ACCESSES, ITEM_IDS
 from clweave.hls.network.model import LoopUnit, MemoryPlan, Region, SharedPort
 from clweave.hls.network.ports import MemoryUnit, Port, plan_ring, straddles
@@ -98,9 +98,12 @@ class _Fitter:
     def _family(self, op: Op, outer: bool) -> Hashable:
         """Equal for loads that creep along a constant apart.
 
-        Loads that jump need a second cycle now and then, which they can spare around a loop.
+        Loads that jump need a second cycle now and then, which they can spare around a loop. Those
+        of an image mostly creep too, though by a step that is not known.
         """
-        near = 0 < abs(self._pace(op)) <= self._target.beat_bytes or (outer and self._jumps(op))
+        sampled = any(isinstance(each, Argument) and each.image for each in op.attr.buffers)
+        near = 0 < abs(self._pace(op)) <= self._target.beat_bytes
+        near |= (outer or sampled) and self._jumps(op)
         if op.opcode != "load" or not near or straddles(self._port(op), self._target):
             return op
         return self._unit(op).kind, op.attr.buffers, self._usual[op.args[1]].base

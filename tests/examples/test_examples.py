@@ -20,7 +20,9 @@ NAMES = sorted(path.parent.name for path in EXAMPLES.glob("*/host.py"))
         ),
     ],
 )
-def test_example(name, device, monkeypatch, capsys):
+def test_example(name, device, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["host.py"])
     monkeypatch.setenv("CLWEAVE_DEVICE", device)
     runpy.run_path(str(EXAMPLES / name / "host.py"), run_name="__main__")
     output = capsys.readouterr().out

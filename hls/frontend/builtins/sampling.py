@@ -7,7 +7,7 @@ from functools import partial
 
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.frontend import conversions, images
-from clweave.hls.frontend.builtins import library
+from clweave.hls.frontend.builtins import coordinates, library
 from clweave.hls.frontend.builtins.overloads import Builtin, call_best, refuse, require_count
 from clweave.hls.frontend.c_types import (
     BOOL,
@@ -97,6 +97,7 @@ def _read(suffix: str, name: str, cx: Context, arguments: list[Operand]) -> Oper
         return cx.unknown(result)
     image = _Image(cx, arguments[0])
     image.note_use(name, suffix)
+    at = coordinates.as_integers(cx, at, sampler, KINDS[type.kind].axes) or at
     function = "__read_floats" if result.floating else "__read_raw"
     channels = image.call(function, Operand(INT, sampler.values), at)
     assert isinstance(channels.type, Arithmetic)
