@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             )
         if arguments.options and arguments.save_baseline:
             raise ValueError("the baseline is taken without --options")
-        stored = baseline.load(arguments.baseline)
+        is_new = arguments.save_baseline and not arguments.baseline.exists()
+        stored = {} if is_new else baseline.load(arguments.baseline)
         if not arguments.no_area:
             arguments.build.mkdir(parents=True, exist_ok=True)
     except (OSError, ValueError, OptionError, cl.Error) as error:

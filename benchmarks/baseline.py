@@ -14,10 +14,8 @@ Figures = dict[str, dict[str, int]]
 
 
 def load(file: Path) -> Figures:
-    if not file.exists():
-        return {}
     stored = json.loads(file.read_text())
-    if stored.get("format_version") != FORMAT_VERSION:
+    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
         raise ValueError(f"{file} is not a baseline of format {FORMAT_VERSION}")
     return stored["workloads"]
 

@@ -82,6 +82,12 @@ def test_a_regression_against_the_baseline_fails(monkeypatch, capsys, tmp_path):
         assert ("in the baseline" in capsys.readouterr().out) == bool(status)
 
 
+def test_a_missing_baseline_is_not_a_pass(capsys, tmp_path):
+    with pytest.raises(SystemExit, match="2"):
+        main(["saxpy", "--no-area", "--baseline", str(tmp_path / "absent.json")])
+    assert "absent.json" in capsys.readouterr().err
+
+
 def test_area_may_grow_only_by_the_noise_of_synthesis():
     stored = {"k": {"luts": 1000, "brams": 10}}
     assert not baseline.regressions(stored, {"k": {"luts": 1030, "brams": 10}, "new": {"luts": 9}})
