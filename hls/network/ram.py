@@ -189,11 +189,6 @@ class RamPlan:
         return max(1, *(len(bank.ports) for bank in self.write_banks + self.replicas))
 
     @property
-    def expected_cycles_per_token(self) -> float:
-        """The same if addresses spread evenly over the banks, and stores and atomics take turns."""
-        return max(1, *(expected_cycles(self.ram, b) for b in self.write_banks + self.replicas))
-
-    @property
     def shares_replicas(self) -> bool:
         return any(len(replica.ports) > 1 for replica in self.replicas)
 
