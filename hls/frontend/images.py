@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from pycparser import c_ast
+
 from clweave.hls.diagnostics import Diagnostic
 from clweave.hls.frontend import expressions
 from clweave.hls.frontend.c_types import SAMPLER, ImageOf
@@ -30,7 +32,7 @@ from clweave.hls.options import BuildOptions
 
 
 def declare_sampler(cx: Context, node: Node) -> None:
-    if node.init is None:
+    if node.init is None or isinstance(node.init, c_ast.InitList):
         cx.fail("a sampler needs an initialiser, such as CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR")
     sampler = expressions.converted(cx, node.init, SAMPLER)
     # While a function is only checked, a sampler that it is given is not known.

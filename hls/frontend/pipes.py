@@ -31,7 +31,15 @@ def declare(cx: Context, node: Node, type: PipeOf) -> None:
         cx.fail(f"a {noun} cannot have an initialiser: it starts empty", node.init)
     if math.prod(type.shape) > MOST_ELEMENTS:
         cx.fail(f"an array may have at most {MOST_ELEMENTS:,} {noun}s")
-    cx.define(node.name, handle(cx, node, type))
+    declared = handle(cx, node, type)
+    *others, own = cx.unit.pipes
+    # The IR tells pipes apart by name, in all the sources of a program.
+    for other in (each for each in others if each.pipe.argument is None):
+        if other.pipe.name == node.name and (other != own or "static" in node.storage):
+            cx.fail(f"another {noun} '{node.name}' is declared at {other.pipe.location}")
+    earlier = cx.scope.names.get(node.name)
+    if not (isinstance(earlier, Operand) and earlier.type == type):
+        cx.define(node.name, declared)
 
 
 def handle(cx: Context, node: Node, type: PipeOf, argument: int | None = None) -> Operand:

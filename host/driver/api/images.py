@@ -112,6 +112,18 @@ def clCreateSampler(call: Call, handle: int, normalised: int, addressing: int, f
     return call.create(cl.Sampler(context, bool(normalised), addressing, filter), context)
 
 
+def clCreateSamplerWithProperties(call: Call, handle: int, properties: int) -> int:
+    info, given = cl.sampler_info, call.properties(properties)
+    state = {
+        info.NORMALIZED_COORDS: 1,
+        info.ADDRESSING_MODE: cl.addressing_mode.CLAMP,
+        info.FILTER_MODE: cl.filter_mode.NEAREST,
+    }
+    names = [name for name, _ in given]
+    call.require(len(state.keys() & names) == len(names), "a property is unknown or repeated")
+    return clCreateSampler(call, handle, *(state | dict(given)).values())
+
+
 def clGetSamplerInfo(call: Call, handle: int, *query: int) -> None:
     call.describe(call.find(handle, cl.Sampler), *query)
 

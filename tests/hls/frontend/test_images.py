@@ -87,6 +87,7 @@ def test_coordinates_made_from_integers_need_no_floats(addressing, coordinate):
         ("use(w);", "cannot convert 'write_only image2d_t' to 'read_only image2d_t'"),
         ("image2d_t copy = r;", "an image can only be a parameter"),
         ("const sampler_t t = i;", "must be constant"),
+        ("sampler_t t = {0};", "a sampler needs an initialiser"),
         ("sampler_t ts[2];", "no such array of 'sampler_t'"),
         ("s = 0;", "cannot be assigned to"),
         ("i = s;", "cannot convert 'sampler_t' to 'int'"),

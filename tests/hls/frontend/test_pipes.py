@@ -30,6 +30,7 @@ def test_channels(maker):
     #ifdef cl_{maker}_channels
     typedef struct {{ bool last; float3 at; }} point;
     channel point points __attribute__((depth(100))), out __attribute__((io("eth0")));
+    extern channel point points __attribute__((depth(100)));
     channel unsigned grid[2][3] __attribute__((depth(0)));
     #endif
     void send(channel uint to, int x) {{ write_channel_{maker}(to, x); }}
@@ -144,6 +145,7 @@ def test_the_words_stay_names_elsewhere():
         ("channel int d __attribute__((depth(-1)));", "takes one number from 0"),
         ("channel int d __attribute__((io(1)));", "the name of a port"),
         ('channel int __attribute__((io("a"))) d, e;', "'d' already has the port 'a'"),
+        ("extern channel int c __attribute__((depth(9)));", "another channel 'c' is declared"),
         ("channel thing d;", "unknown type 'thing'"),
         ("__attribute__((autorun)) kernel void k(int n) {}", "cannot have arguments"),
         (
