@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
+
+# Of a longer line, a message shows only so much around its column.
+_SHOWN_COLUMNS = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,13 @@ class Diagnostic:
         text = self.location.text
         if not text.strip():
             return heading
-        indent = "".join(c if c == "\t" else " " for c in text[: self.location.column - 1])
+        column = min(self.location.column - 1, len(text))
+        if len(text) > _SHOWN_COLUMNS:
+            start = max(column - _SHOWN_COLUMNS // 2, 0)
+            end = start + _SHOWN_COLUMNS
+            before, after = "..." * (start > 0), "..." * (end < len(text))
+            text, column = before + text[start:end] + after, column - start + len(before)
+        indent = "".join(c if c == "\t" else " " for c in text[:column])
         return f"{heading}\n{text}\n{indent}^"
 
 
@@ -45,8 +54,12 @@ class CompileError(Exception):
         self.diagnostics = diagnostics
 
     @classmethod
-    def at(cls, location: Location, message: str) -> CompileError:
+    def at(cls, location: Location, message: str) -> Self:
         return cls(Diagnostic("error", location, message))
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
+
+
+class LimitError(CompileError):
+    """The program is past a limit, so the search for further errors ends here."""

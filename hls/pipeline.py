@@ -47,7 +47,12 @@ from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.sums import reorder_integer_sums
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.traps import drop_traps
-from clweave.hls.passes.unroll import refuse_crowded_arrays, unmet_requests, unroll_loops
+from clweave.hls.passes.unroll import (
+    refuse_crowded_arrays,
+    refuse_many_accesses,
+    unmet_requests,
+    unroll_loops,
+)
 from clweave.hls.passes.watches import watch_stores
 from clweave.hls.pipework import sharing_fence
 from clweave.hls.replication import plan_replication
@@ -94,6 +99,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     warnings += unmet_requests(kernel) + unmet_register_requests(kernel)
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
+    refuse_many_accesses(kernel)
     run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
     run(select_pipe_elements)
     warnings += warn_of_lockstep(kernel)

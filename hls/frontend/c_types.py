@@ -11,6 +11,11 @@ from clweave.hls.ir.nodes import Const, Value
 from clweave.hls.ir.types import Space
 
 VECTOR_LENGTHS = (2, 3, 4, 8, 16)
+MAX_VALUE_BYTES = 64 << 10
+
+
+class ValueTooLarge(Exception):
+    """A type has too many leaves to list. `Context.recovering` gives this its place."""
 
 
 class Leaf(NamedTuple):
@@ -37,6 +42,9 @@ class Qualifiers:
 
 class CType:
     """A type without its own qualifiers. An incomplete one has no size."""
+
+    # How many arrays, structs and pointers lie within each other.
+    depth = 0
 
     @property
     def complete(self) -> bool:
@@ -125,6 +133,11 @@ class PointerTo(CType):
     def size(self) -> int:
         return 8
 
+    @cached_property
+    def depth(self) -> int:  # type: ignore[override]
+        """A struct counts only where it is held, since it may point to itself."""
+        return 1 + (0 if isinstance(self.target, Record) else self.target.depth)
+
     @property
     def space(self) -> Space:
         assert self.qualifiers.space is not None
@@ -157,7 +170,12 @@ class Array(CType):
         return self.element.align
 
     @cached_property
+    def depth(self) -> int:  # type: ignore[override]
+        return 1 + self.element.depth
+
+    @cached_property
     def leaves(self) -> tuple[Leaf, ...]:
+        _check_value_size(self)
         starts = (i * self.element.size for i in range(self.length or 0))
         return tuple(leaf for start in starts for leaf in shifted(self.element, start))
 
@@ -182,7 +200,7 @@ class Record(CType):
     def __init__(self, name: str, union: bool) -> None:
         self.name, self.union = name, union
         self.fields: tuple[Field, ...] = ()
-        self._size, self._align = 0, 0
+        self._size, self._align, self.holds_pointer = 0, 0, False
 
     def lay_out(self, members: list[Field], align: int) -> None:
         """Each member's qualifiers give its alignment."""
@@ -193,6 +211,8 @@ class Record(CType):
             fields.append(Field(member.name, member.type, member.qualifiers, offset))
             end, align = max(end, offset + member.type.size), max(align, boundary)
         self.fields, self._size, self._align = tuple(fields), round_up(end, align), align
+        self.depth = 1 + max(member.type.depth for member in members)
+        self.holds_pointer = any(holds_pointer(member.type) for member in members)
 
     def path_to(self, name: str) -> list[Field]:
         """The member `name` after the unnamed members that hold it, or nothing."""
@@ -219,6 +239,7 @@ class Record(CType):
     @cached_property
     def leaves(self) -> tuple[Leaf, ...]:
         """A union is split into plain words, since its members overlap."""
+        _check_value_size(self)
         if self.union:
             widest = (leaf.end - leaf.offset for f in self.fields for leaf in f.type.leaves)
             step = min(self.align, max(widest, default=1))
@@ -318,13 +339,21 @@ NUMERIC_TYPES = {
 NOTHING = Operand(VOID, ())
 
 
+def _check_value_size(type: CType) -> None:
+    if type.size > MAX_VALUE_BYTES:
+        raise ValueTooLarge(
+            f"'{type}' has {type.size:,} bytes, and at most {MAX_VALUE_BYTES:,} can be "
+            "initialised, copied or passed as a whole; use a pointer, or one member at a time"
+        )
+
+
 def is_integer(type: CType) -> bool:
     return isinstance(type, Scalar) and not type.floating
 
 
 def holds_pointer(type: CType) -> bool:
     if isinstance(type, Record):
-        return any(holds_pointer(member.type) for member in type.fields)
+        return type.holds_pointer
     return holds_pointer(type.element) if isinstance(type, Array) else isinstance(type, PointerTo)
 
 

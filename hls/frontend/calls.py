@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import partial
 
 from pycparser import c_ast
 
-from clweave.hls.diagnostics import CompileError
+from clweave.hls.diagnostics import CompileError, LimitError
 from clweave.hls.frontend import expressions, functions
 from clweave.hls.frontend.builtins import catalog
 from clweave.hls.frontend.builtins.overloads import Overload, call_best, fits_without_loss
@@ -35,8 +34,12 @@ def lower_call(cx: Context, node: Node) -> Operand:
         return builtin(cx, arguments)
     overloads = [_overload(function) for function in own or ()]
     if builtin and not any(fits_without_loss(overload, arguments) for overload in overloads):
-        with suppress(CompileError):
+        try:
             return builtin(cx, arguments)
+        except LimitError:
+            raise
+        except CompileError:
+            pass
     return call_best(name, overloads, cx, arguments)
 
 

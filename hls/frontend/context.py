@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NoReturn
 
-from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
-from clweave.hls.frontend.c_types import CType, Operand, zero
+from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, LimitError, Location
+from clweave.hls.frontend import extent
+from clweave.hls.frontend.c_types import CType, Operand, ValueTooLarge, zero
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.paths import LoopSummary, Path, Paths
@@ -25,6 +26,9 @@ from clweave.hls.ir.builder import Builder
 from clweave.hls.ir.nodes import Buffer, Kernel, Pipe, Storage, Var
 from clweave.hls.ir.types import Space
 from clweave.hls.options import BuildOptions
+
+# Comparing two names takes the product of their lengths.
+_LONGEST_MISSPELT = 100
 
 
 class DeclaredPipe(NamedTuple):
@@ -48,12 +52,15 @@ class Unit:
     withdrawn: set[Diagnostic] = field(default_factory=set)
     library: Scope = field(default_factory=Scope)
     functions: list[Function] = field(default_factory=list)
+    overloads: dict[str, list[Function]] = field(default_factory=dict)
     addressed: set[Node] = field(default_factory=set)
     vector_logic: set[Node] = field(default_factory=set)
     double_literals: set[Location] = field(default_factory=set)
     global_tables: list[Storage] = field(default_factory=list)
     loops: dict[Hashable, LoopSummary] = field(default_factory=dict)
     pipes: list[DeclaredPipe] = field(default_factory=list)
+    table_bytes: int = 0
+    errors: int = 0
 
 
 @dataclass
@@ -66,6 +73,15 @@ class Frame:
     continues: list[Hashable] = field(default_factory=list)
     open_labels: list[str] = field(default_factory=list)
     switches: int = 0
+
+
+@dataclass
+class Inlined:
+    """The calls that a kernel has made so far, their functions' nodes, and how many are open."""
+
+    calls: int = 0
+    nodes: int = 0
+    depth: int = 0
 
 
 class Promise(NamedTuple):
@@ -87,7 +103,7 @@ class Context:
         self.paths = Paths(self.builder, unit.loops, Path(Guard(), {}) if kernel else None)
         self.frame: Frame | None = None
         self.location = NOWHERE
-        self.inlined = 0
+        self.inlined = Inlined()
         # Which copy of an autorun kernel this is.
         self.compute_id: tuple[int, ...] = ()
         # By an image argument's position, the suffix of the first function to read or write it.
@@ -131,7 +147,19 @@ class Context:
         previous, self.location = self.location, location
         if not self.in_library:
             self.builder.location = location
+        if self.builder.created > extent.MAX_OPERATIONS:
+            self.refuse(f"it has more than {extent.MAX_OPERATIONS:,} operations")
         return previous
+
+    def refuse(self, excess: str) -> NoReturn:
+        """The kernel, or the function that is being checked, has passed a limit on its size."""
+        whole = self.kernel or (self.frame and self.frame.function)
+        if not whole:
+            raise LimitError.at(self.location, f"the program is too large: {excess}")
+        raise LimitError(
+            Diagnostic("error", whole.location, f"'{whole.name}' is too large: {excess}"),
+            Diagnostic("note", self.builder.location, "it passes the limit here"),
+        )
 
     def unknown(self, type: CType) -> Operand:
         """The value of something on an unreachable path. A check must not take it as constant."""
@@ -160,10 +188,18 @@ class Context:
         """While checking the user's code, note an error in the block and go on after it."""
         try:
             yield
+        except RecursionError:
+            raise extent.too_deep(self.builder.location) from None
+        except ValueTooLarge as error:
+            raise LimitError.at(self.builder.location, str(error)) from None
         except CompileError as error:
-            if self.in_library or not self.checking:
+            if self.in_library or not self.checking or isinstance(error, LimitError):
                 raise
             self.unit.diagnostics += error.diagnostics
+            self.unit.errors += len(error.diagnostics)
+            if self.unit.errors >= extent.MAX_ERRORS:
+                errors = (each for each in self.unit.diagnostics if each.severity == "error")
+                raise LimitError(*dict.fromkeys(errors)) from None
 
     @contextmanager
     def declaring(self, name: str | None) -> Iterator[None]:
@@ -192,7 +228,7 @@ class Context:
 
     @contextmanager
     def block_scope(self, parent: Scope | None = None) -> Iterator[None]:
-        outer, self.scope = self.scope, Scope(parent or self.scope)
+        outer, self.scope = self.scope, (parent or self.scope).inner()
         try:
             yield
         finally:
@@ -204,5 +240,7 @@ class Context:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt name."""
+    if len(name) > _LONGEST_MISSPELT:
+        return ""
     close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.75)
     return f"; did you mean '{close[0]}'?" if close and close[0] != name else ""

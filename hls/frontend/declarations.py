@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
+from clweave.hls.diagnostics import LimitError
 from clweave.hls.frontend import (
     array_hints,
     declarators,
     expressions,
+    extent,
     functions,
     images,
     initializers,
@@ -18,6 +20,7 @@ from clweave.hls.frontend import (
     places,
 )
 from clweave.hls.frontend.c_types import (
+    MAX_VALUE_BYTES,
     SAMPLER,
     Array,
     CType,
@@ -181,7 +184,7 @@ def _declare_constant(cx: Context, variable: Variable) -> None:
         cx.define(node.name, variable)
     variable.type, variable.node, variable.external = contents.type, node, False
     if contents.is_constant:
-        variable.storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+        variable.storage = _table(cx, variable, contents)
         if variable.qualifiers.space is Space.GLOBAL and not cx.in_library:
             cx.unit.global_tables.append(variable.storage)
     else:
@@ -209,14 +212,14 @@ def _initialise(cx: Context, variable: Variable, contents: initializers.Contents
         places.store(cx, place, operand)
         variable.constant = operand if const and operand.is_constant else None
     elif const and contents.is_constant:
-        variable.storage = _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
+        variable.storage = _table(cx, variable, contents)
     else:
         contents.store(cx, place)
 
 
 def _allocate(cx: Context, variable: Variable, initialised: bool = True) -> None:
     addressed = isinstance(variable.type, Array) or variable.node in cx.unit.addressed
-    if addressed or array_hints.needs_memory(cx, variable):
+    if addressed or variable.type.size > MAX_VALUE_BYTES or array_hints.needs_memory(cx, variable):
         variable.storage = _storage(cx, variable, Space.PRIVATE)
         cx.paths.stored.append(variable.storage)
     elif initialised or cx.in_library or cx.checking:
@@ -231,6 +234,17 @@ def _undefined(cx: Context, variable: Variable) -> tuple[Value, ...]:
         cx.builder.source("undefined", leaf.type, next(cx.undefined), variable.name + part)
         for leaf, part in zip(variable.type.leaves, leaf_names(variable.type), strict=True)
     )
+
+
+def _table(cx: Context, variable: Variable, contents: initializers.Contents) -> Storage:
+    cx.unit.table_bytes += contents.type.size
+    if cx.unit.table_bytes > extent.MAX_TABLE_BYTES:
+        raise LimitError.at(
+            variable.node.coord,
+            f"with '{variable.name}', the program's constants take more than "
+            f"{extent.MAX_TABLE_BYTES >> 20} MiB; pass large tables in a buffer",
+        )
+    return _storage(cx, variable, Space.CONSTANT, contents.as_bytes())
 
 
 def _storage(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.frontend import c_types, declarations, expressions
+from clweave.hls.frontend import c_types, declarations, expressions, extent
 from clweave.hls.frontend.c_types import (
     INT,
     NUMERIC_TYPES,
@@ -53,6 +53,14 @@ def resolve(cx: Context, node: Node) -> Qualified:
 
 
 def resolve_declarator(cx: Context, node: Node) -> Qualified:
+    qualified = _resolve_declarator(cx, node)
+    if qualified.type.depth > extent.MAX_TYPE_DEPTH:
+        most = extent.MAX_TYPE_DEPTH
+        cx.fail(f"arrays, structs and pointers nest more than {most} deep in this type")
+    return qualified
+
+
+def _resolve_declarator(cx: Context, node: Node) -> Qualified:
     if isinstance(node, c_ast.TypeDecl):
         return _qualify(cx, _resolve_specifier(cx, node.type), node.quals, node.type)
     if isinstance(node, c_ast.PtrDecl):
@@ -205,6 +213,8 @@ def _resolve_record(cx: Context, node: Node) -> CType:
         cx.fail("a struct or union needs at least one member", node)
     align = _alignment(cx, attributes["aligned"]) if "aligned" in attributes else 1
     record.lay_out(members, align)
+    if record.size > _LARGEST_OBJECT:
+        cx.fail(f"this struct is too large: it has more than {_LARGEST_OBJECT:,} bytes", node)
     cx.scope.definitions[node] = record
     return record
 
@@ -212,6 +222,7 @@ def _resolve_record(cx: Context, node: Node) -> CType:
 def _resolve_members(cx: Context, nodes: list[Node], packed: bool) -> list[Field]:
     """Only `packed` lowers a member's alignment; `aligned` can only raise it."""
     members: list[Field] = []
+    names: set[str] = set()
     for node in nodes:
         if isinstance(node, c_ast.StaticAssert):
             declarations.declare(cx, node)
@@ -226,8 +237,9 @@ def _resolve_members(cx: Context, nodes: list[Node], packed: bool) -> list[Field
             cx.fail(f"a member cannot be a '{type}'", node)
         if qualifiers.space is not None:
             cx.fail("a member cannot have an address space of its own", node)
-        if node.name and any(node.name == member.name for member in members):
+        if node.name and node.name in names:
             cx.fail(f"there is already a member named '{node.name}'", node)
+        names.add(node.name)
         natural = 1 if packed or "packed" in attributes_of(node) else type.align
         align = max(natural, qualifiers.align or 1)
         members.append(Field(node.name, type, replace(qualifiers, align=align)))

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from clweave.hls.diagnostics import CompileError, Diagnostic
-from clweave.hls.frontend import declarations, declarators, statements, templates
+from clweave.hls.diagnostics import Diagnostic, LimitError, Location
+from clweave.hls.frontend import declarations, declarators, extent, statements, templates
 from clweave.hls.frontend.c_types import (
     Array,
     ImageOf,
@@ -23,9 +23,6 @@ from clweave.hls.frontend.context import Context, Frame, Unit
 from clweave.hls.frontend.labels import Labels
 from clweave.hls.frontend.symbols import Function, Node, Parameter, Qualified, Variable
 from clweave.hls.ir.types import Space
-
-# Each level of calls can double a kernel, so a short file could otherwise take for ever.
-MOST_INLINED_CALLS = 50_000
 
 
 def describe(cx: Context, node: Node) -> Function:
@@ -50,7 +47,7 @@ def describe(cx: Context, node: Node) -> Function:
 def declare(cx: Context, node: Node) -> Function:
     """A function may be declared many times, and is one `Function`."""
     function = describe(cx, node)
-    overloads = [other for other in cx.unit.functions if other.name == node.name]
+    overloads = list(cx.unit.overloads.get(node.name, ()))
     earlier = next((f for f in overloads if f.signature == function.signature), None)
     overloadable = any("overloadable" in f.attributes for f in (function, *overloads))
     conflict = earlier or (overloads[0] if overloads and not overloadable else None)
@@ -59,6 +56,7 @@ def declare(cx: Context, node: Node) -> Function:
     if earlier is None:
         cx.unit.functions.append(function)
         overloads.append(function)
+        cx.unit.overloads[node.name] = overloads
     else:
         earlier.attributes |= function.attributes
         earlier.is_kernel |= function.is_kernel
@@ -66,13 +64,15 @@ def declare(cx: Context, node: Node) -> Function:
             earlier.parameters, earlier.location = function.parameters, function.location
     (earlier or function).linkage.update(node.storage, node.funcspec)
     if isinstance(cx.scope.names.get(node.name), list):
-        del cx.scope.names[node.name]
-    cx.define(node.name, overloads, node)
+        cx.scope.names[node.name] = overloads
+    else:
+        cx.define(node.name, overloads, node)
     return earlier or function
 
 
 def define(cx: Context, node: Node) -> Function:
     cx.locate(node.coord)
+    nodes = extent.measure(node)
     with cx.declaring(node.decl.name):
         if not isinstance(node.decl.type, c_ast.FuncDecl):
             cx.fail(f"'{node.decl.name}' has a body but no list of parameters")
@@ -83,7 +83,7 @@ def define(cx: Context, node: Node) -> Function:
         declarators.require_complete(cx, function.result, "the result")
     for parameter in function.parameters:
         declarators.require_complete(cx, parameter.type, "this parameter", parameter.node)
-    function.body, function.scope = node.body, cx.scope.snapshot()
+    function.body, function.scope, function.nodes = node.body, cx.scope.snapshot(), nodes
     check(cx.unit, function)
     return function
 
@@ -109,14 +109,28 @@ def call(cx: Context, arguments: Sequence[Operand], function: Function) -> Opera
         check(cx.unit, function)
     if function.in_library:
         return templates.inline(cx, function, arguments, _walk)
-    cx.inlined += 1
-    if cx.inlined > MOST_INLINED_CALLS:
-        assert cx.kernel is not None
-        raise CompileError.at(
-            cx.kernel.location,
-            f"'{cx.kernel.name}' is too large: it inlines more than {MOST_INLINED_CALLS:,} calls",
-        )
-    return _walk(cx, function, arguments)
+    _count_call(cx, function)
+    cx.inlined.depth += 1
+    result = _walk(cx, function, arguments)
+    cx.inlined.depth -= 1
+    return result
+
+
+def _count_call(cx: Context, function: Function) -> None:
+    inlined = cx.inlined
+    if not inlined.depth:
+        return
+    inlined.calls, inlined.nodes = inlined.calls + 1, inlined.nodes + function.nodes
+    if inlined.depth > extent.MAX_CALL_DEPTH:
+        raise _calls_too_deep(cx.location)
+    if inlined.calls > extent.MAX_INLINED_CALLS:
+        cx.refuse(f"it inlines more than {extent.MAX_INLINED_CALLS:,} calls")
+    if inlined.nodes > extent.MAX_INLINED_NODES:
+        cx.refuse(f"it inlines more than {extent.MAX_INLINED_NODES:,} statements and expressions")
+
+
+def _calls_too_deep(location: Location) -> LimitError:
+    return LimitError.at(location, f"calls nest more than {extent.MAX_CALL_DEPTH} deep")
 
 
 def check_calls(unit: Unit, *, complete: bool) -> None:
@@ -134,6 +148,8 @@ def check_calls(unit: Unit, *, complete: bool) -> None:
                 cycle = " -> ".join(f.name for f in (*chain[chain.index(callee) :], callee))
                 message = f"OpenCL C does not allow recursion: {cycle}"
                 unit.diagnostics.append(Diagnostic("error", location, message))
+            elif len(chain) > extent.MAX_CALL_DEPTH:
+                raise _calls_too_deep(location)
             elif callee not in finished:
                 visit(callee, chain)
         finished.add(function)

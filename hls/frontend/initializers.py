@@ -153,14 +153,15 @@ def _fill(cx: Context, contents: Contents, type: CType, offset: int, node: Node)
     for item in node.exprs:
         if isinstance(item, c_ast.NamedInitializer):
             cursors, item = _designate(cx, cursors[0], item.name), item.expr
-            if isinstance(item, c_ast.InitList):
-                inner, start = cursors[-1].target
-                contents.parts = [p for p in contents.parts if not 0 <= p[0] - start < inner.size]
         while cursors[-1].exhausted:
             cursors.pop()
             if not cursors:
                 cx.fail(f"there are too many initialisers for '{type}'", item)
             cursors[-1].advance()
+        if isinstance(item, c_ast.InitList) and cursors[0].index < reached:
+            # A list replaces all that its part has been given before.
+            inner, start = cursors[-1].target
+            contents.parts = [p for p in contents.parts if not 0 <= p[0] - start < inner.size]
         _fill_item(cx, contents, cursors, item)
         reached = max(reached, cursors[0].index + 1)
         cursors[-1].advance()

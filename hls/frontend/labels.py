@@ -45,24 +45,27 @@ class Labels:
                 self.by_name.setdefault(node.name, node)
             elif isinstance(node, c_ast.Goto) and node.name in self.by_name:
                 self.backward.add(node)
+        self._looping = {goto.name for goto in self.backward}
 
     def loop_end(self, items: Sequence[Node], start: int) -> int:
         """Where the loop ends that starts at a label among flattened items: `start` if none does.
 
         It runs to the last goto back to its label, and holds all of any loop that starts in it.
         """
-        if not isinstance(items[start], c_ast.Label):
+        if not isinstance(items[start], c_ast.Label) or items[start].name not in self._looping:
             return start
-        index, end = start, start
-        while self.backward and (index == start or index < end):
+        index, end, ends = start, start, self._after_last_gotos(items)
+        while index == start or index < end:
             if isinstance(items[index], c_ast.Label):
-                end = max(end, self._after_last_goto(items, items[index].name))
+                end = max(end, ends.get(items[index].name, 0))
             index += 1
         return end
 
-    def _after_last_goto(self, items: Sequence[Node], name: str) -> int:
-        for index, item in reversed(list(enumerate(items))):
-            inside = () if isinstance(item, LABELS) else statements_in(item)
-            if any(node in self.backward and node.name == name for node in inside):
-                return index + 1
-        return 0
+    def _after_last_gotos(self, items: Sequence[Node]) -> dict[str, int]:
+        return {
+            node.name: index + 1
+            for index, item in enumerate(items)
+            if not isinstance(item, LABELS)
+            for node in statements_in(item)
+            if node in self.backward
+        }

@@ -13,7 +13,8 @@ from typing import Any, NoReturn
 
 from pycparser import c_ast, c_parser
 
-from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
+from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, LimitError, Location
+from clweave.hls.frontend import extent
 from clweave.hls.frontend.context import suggestion
 from clweave.hls.frontend.lexicon import Lexeme, Lexicon
 from clweave.hls.frontend.symbols import Attribute, Node
@@ -51,6 +52,7 @@ def parse(
 
     `type_names` maps each predeclared type to `VECTOR` or True.
     """
+    extent.check_brackets(tokens)
     lexicon = Lexicon.read(tokens, standard)
     return _Parser(lexicon, type_names, standard).parse_all(), lexicon.diagnostics
 
@@ -60,13 +62,19 @@ class _Parser(c_parser.CParser):
         super().__init__()
         self._lexicon, self._standard = lexicon, standard
         self._scope_stack: list[Any] = [type_names, {}]
+        self._errors: list[Diagnostic] = []
+        self._type_names_at: dict[int, tuple[Any, int]] = {}
         self._feed(lexicon.lexemes)
 
     def parse_all(self) -> list[Node]:
         nodes = []
-        while self._peek() is not None:
-            nodes += self._recovering(self._parse_external_declaration)
-        if all(each.severity != "error" for each in self._lexicon.diagnostics):
+        try:
+            while self._peek() is not None:
+                nodes += self._recovering(self._parse_external_declaration)
+        except RecursionError:
+            raise extent.too_deep((self._previous() or self._peek()).location) from None
+        self._lexicon.diagnostics += self._errors
+        if not self._errors:
             for unclaimed in self._lexicon.annotations.values():
                 self._lexicon.diagnostics += (misplaced(a.name, a.location) for a in unclaimed)
         return nodes
@@ -122,7 +130,11 @@ class _Parser(c_parser.CParser):
         try:
             return rule()
         except CompileError as error:
-            self._lexicon.diagnostics += error.diagnostics
+            if isinstance(error, LimitError):
+                raise
+            self._errors += error.diagnostics
+        if len(self._errors) >= extent.MAX_ERRORS:
+            raise LimitError(*self._errors)
         del self._scope_stack[depth:]
         failed, nesting = self._mark(), 0
         self._reset(start)
@@ -304,12 +316,25 @@ class _Parser(c_parser.CParser):
 
     def _try_parse_paren_type_name(self) -> Any:
         """A vector literal is a primary expression, so that a swizzle applies to all of it."""
-        found = super()._try_parse_paren_type_name()
+        found = self._type_name_in_parentheses()
         if found and self._peek_type() == "LPAREN" and not self._starts_declaration(self._peek(2)):
             declarator = found[0].type
             if isinstance(declarator, c_ast.TypeDecl) and self._names_vector(declarator):
                 self._reset(found[1])
                 return None
+        return found
+
+    def _type_name_in_parentheses(self) -> Any:
+        """It is tried several times at one place, and may hold others, so it is parsed once."""
+        if self._peek_type() != "LPAREN":
+            return None
+        start = self._mark()
+        if start not in self._type_names_at:
+            if not (found := super()._try_parse_paren_type_name()):
+                return None
+            self._type_names_at[start] = found, self._mark()
+        found, end = self._type_names_at[start]
+        self._reset(end)
         return found
 
     def _parse_primary_expression(self) -> Node:
@@ -320,9 +345,11 @@ class _Parser(c_parser.CParser):
             self._expected("an expression", f"; write '{joined}' without a space" if spaced else "")
         if token.type != "LPAREN" or not self._starts_declaration(self._peek(2)):
             return super()._parse_primary_expression()
-        self._advance()
-        type_name = self._parse_type_name()
-        self._expect("RPAREN")
+        if not (found := self._type_name_in_parentheses()):
+            self._advance()
+            self._parse_type_name()
+            self._expected("')'")
+        type_name = found[0]
         self._expect("LPAREN")
         operands = self._parse_argument_expression_list().exprs
         self._expect("RPAREN")

@@ -11,7 +11,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from clweave.hls.frontend import guards
+from clweave.hls.diagnostics import LimitError
+from clweave.hls.frontend import extent, guards
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.ir.builder import Builder
 from clweave.hls.ir.nodes import FALSE, NO_HINTS, TRUE, LoopHints, Op, Storage, Value, Var
@@ -51,6 +52,7 @@ class Paths:
         self.stored: list[Storage] = []
         self._summaries = summaries
         self._summary = LoopSummary()
+        self._loop_depth = 0
         self._parked: dict[Hashable, list[Path]] = {}
         self._declared: dict[Hashable, tuple[str, Values]] = {}
 
@@ -183,10 +185,15 @@ class Paths:
 
     @contextmanager
     def _summarising(self, summary: LoopSummary) -> Iterator[None]:
+        if self._loop_depth == extent.MAX_LOOP_DEPTH:
+            message = f"loops nest more than {extent.MAX_LOOP_DEPTH} deep"
+            raise LimitError.at(self.builder.location, message)
         outer, self._summary = self._summary, summary
+        self._loop_depth += 1
         try:
             yield
         finally:
+            self._loop_depth -= 1
             outer.assigned |= summary.assigned
             outer.targets |= summary.targets
             self._summary = outer

@@ -50,14 +50,14 @@ _ENUMS = {
 def prelude(standard: int) -> Scope:
     """A scope that is shared, and never changed."""
     scope = Scope()
-    scope.names |= {name: Qualified(type) for name, type in _TYPES.items()}
-    scope.names |= {"false": number(INT, 0), "true": number(INT, 1)}
+    scope.names.update({name: Qualified(type) for name, type in _TYPES.items()})
+    scope.names.update({"false": number(INT, 0), "true": number(INT, 1)})
     if standard >= 200:
         for name, type in _ATOMIC_TYPES.items():
             scope.names[f"atomic_{name}"] = Qualified(type, Qualifiers(volatile=True))
         for enum, endings in _ENUMS.items():
             scope.names[enum] = Qualified(UINT)
-            scope.names |= {f"{enum}_{end}": number(INT, i) for i, end in enumerate(endings)}
+            scope.names.update({f"{enum}_{end}": number(INT, i) for i, end in enumerate(endings)})
     return scope
 
 

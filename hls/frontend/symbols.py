@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from clweave.hls.diagnostics import Location
 from clweave.hls.frontend.c_types import CType, Operand, Qualifiers
@@ -12,6 +12,8 @@ from clweave.hls.ir.nodes import Storage
 
 # A node of pycparser's tree. Its `coord` is a `Location`.
 Node = Any
+
+T = TypeVar("T")
 
 
 class Attribute(NamedTuple):
@@ -59,7 +61,7 @@ class Function:
     """`body` and `scope`, which holds the names that the body sees, come with the definition.
 
     If that is in another source of a linked program, it is `definition`. `linkage` has the
-    words such as `static` and `inline` of all declarations.
+    words such as `static` and `inline` of all declarations. `nodes` is the size of its tree.
     """
 
     name: str
@@ -75,6 +77,7 @@ class Function:
     calls: list[tuple[Function, Location]] = field(default_factory=list)
     linkage: set[str] = field(default_factory=set)
     definition: Function | None = None
+    nodes: int = 0
 
     @property
     def signature(self) -> tuple[CType, ...]:
@@ -89,6 +92,46 @@ class Broken:
 Symbol = Variable | Qualified | Operand | list[Function] | Broken
 
 
+class Names(MutableMapping[str, T]):
+    """A dictionary that remembers its past, so that `as_of_now` need not copy it."""
+
+    def __init__(self) -> None:
+        # Each name's values, with the number of assignments that came before each.
+        self._history: dict[str, list[tuple[int, T]]] = {}
+        self._now = 0
+
+    def as_of_now(self) -> Names[T]:
+        """A view for reading, which sees no later assignment."""
+        view: Names[T] = Names()
+        view._history, view._now = self._history, self._now
+        return view
+
+    def __setitem__(self, name: str, value: T) -> None:
+        self._history.setdefault(name, []).append((self._now, value))
+        self._now += 1
+
+    def __delitem__(self, name: str) -> None:
+        raise TypeError("a name cannot be taken back")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._history and self._history[name][0][0] < self._now
+
+    def __getitem__(self, name: str) -> T:
+        for time, value in reversed(self._history[name]):
+            if time < self._now:
+                return value
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self._history if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __bool__(self) -> bool:
+        return self._now > 0
+
+
 @dataclass(eq=False)
 class Scope:
     """`definitions` keeps the type of each struct or enum body, which declarators may share.
@@ -97,10 +140,14 @@ class Scope:
     """
 
     parent: Scope | None = None
-    names: dict[str, Symbol] = field(default_factory=dict)
-    tags: dict[str, CType] = field(default_factory=dict)
+    names: Names[Symbol] = field(default_factory=Names)
+    tags: Names[CType] = field(default_factory=Names)
     definitions: dict[Node, CType] = field(default_factory=dict)
     load: Callable[[str], None] | None = None
+
+    def inner(self) -> Scope:
+        """Empty scopes are left out of the chain, which each `else if` would lengthen."""
+        return Scope(self if self.names or self.tags or self.load else self.parent)
 
     def chain(self) -> list[Scope]:
         scopes = [self]
@@ -122,4 +169,4 @@ class Scope:
         return next((scope.tags[name] for scope in self.chain() if name in scope.tags), None)
 
     def snapshot(self) -> Scope:
-        return Scope(self.parent, dict(self.names), dict(self.tags))
+        return Scope(self.parent, self.names.as_of_now(), self.tags.as_of_now())

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from pycparser import c_ast
 
-from clweave.hls.diagnostics import NOWHERE, CompileError, Diagnostic, Location
-from clweave.hls.frontend import declarations, functions, images, kernels, linking
+from clweave.hls.diagnostics import CompileError, Diagnostic
+from clweave.hls.frontend import declarations, extent, functions, images, kernels, linking
 from clweave.hls.frontend.builtins import library
 from clweave.hls.frontend.context import Context, Unit
 from clweave.hls.frontend.parser import parse
@@ -23,11 +23,6 @@ from clweave.hls.options import BuildOptions
 from clweave.hls.passes.relaxed_math import relax_math
 from clweave.hls.passes.sums import reorder_sums
 from clweave.hls.pipework import check_ends
-
-# Parsing and lowering recurse for each `else if` and each term of a sum. Calls between Python
-# functions take no C stack, so a high limit is safe.
-_RECURSION_LIMIT = 40_000
-_MOST_ERRORS = 20
 
 
 @dataclass(frozen=True)
@@ -68,8 +63,7 @@ def link(
     """
     unit = Unit(options, list(warnings))
     unit.library = library.open_scope(unit)
-    first = next((each.tokens[0].location for each in modules if each.tokens), NOWHERE)
-    with _deep_recursion(Location(first.file, 1, 1)):
+    with _deep_recursion():
         signatures = _check_all(unit, modules)
         functions.check_calls(unit, complete=complete)
         _stop_on_errors(unit)
@@ -92,6 +86,7 @@ def _check_all(unit: Unit, modules: Sequence[linking.Module]) -> dict[Function, 
     signatures: dict[Function, Kernel] = {}
     for tokens, standard in modules:
         unit.options, unit.functions = replace(options, standard=standard), []
+        unit.overloads = {}
         scope = Scope(prelude(standard))
         nodes, diagnostics = parse(tokens, type_names(scope), standard)
         unit.diagnostics += diagnostics
@@ -110,6 +105,7 @@ def _check(cx: Context, nodes: Sequence[Node]) -> dict[Function, Kernel]:
     for node in nodes:
         with cx.recovering():
             if not isinstance(node, c_ast.FuncDef):
+                extent.measure(node)
                 declarations.declare(cx, node)
             elif (function := functions.define(cx, node)).is_kernel:
                 signatures[function] = kernels.describe(cx, function)
@@ -119,7 +115,7 @@ def _check(cx: Context, nodes: Sequence[Node]) -> dict[Function, Kernel]:
 def _stop_on_errors(unit: Unit) -> None:
     errors = [each for each in _in_order(unit.diagnostics) if each.severity == "error"]
     if errors:
-        raise CompileError(*errors[:_MOST_ERRORS])
+        raise CompileError(*errors[: extent.MAX_ERRORS])
 
 
 def _in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
@@ -131,12 +127,10 @@ def _in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 @contextmanager
-def _deep_recursion(start: Location) -> Iterator[None]:
+def _deep_recursion() -> Iterator[None]:
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    sys.setrecursionlimit(max(limit, extent.RECURSION_LIMIT))
     try:
         yield
-    except RecursionError:
-        raise CompileError.at(start, "statements or expressions are nested too deeply") from None
     finally:
         sys.setrecursionlimit(limit)

@@ -29,10 +29,11 @@ def constant(type: Type, number: int) -> Const:
 
 
 class Builder:
-    """New operations get the current `location`."""
+    """New operations get the current `location`. `created` counts them."""
 
     def __init__(self) -> None:
         self.location = NOWHERE
+        self.created = 0
         self._sources: dict[tuple[str, Type, Any], Op] = {}
         self._bodies: list[list[Op]] = [[]]
 
@@ -139,6 +140,7 @@ class Builder:
         return op.result
 
     def _create(self, opcode: str, args: Sequence[Value], types: Sequence[Type], attr: Any) -> Op:
+        self.created += 1
         op = Op(opcode, tuple(args), tuple(Var(type) for type in types), attr, self.location)
         for result in op.results:
             result.op = op

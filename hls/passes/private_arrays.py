@@ -115,7 +115,7 @@ class _Promoter(Rewriter):
     def _current(self, cell: Cell) -> Value:
         if cell in self._contents:
             return self._contents[cell]
-        initial = (cell.storage.contents or b"")[cell.offset :][: cell.type.width // 8]
+        initial = (cell.storage.contents or b"")[cell.offset : cell.offset + cell.type.width // 8]
         return Const(cell.type, int.from_bytes(initial, "little"))
 
     def _read(self, cell: Cell, predicate: Value) -> Value:

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
 from clweave.hls.analysis.overlap import accesses, writes
 from clweave.hls.analysis.ranges import Ranges
+from clweave.hls.diagnostics import CompileError
 from clweave.hls.ir.layout import named_buffers
 from clweave.hls.ir.nodes import Buffer, Const, Kernel, Op, Storage, Table, Value, access_size
 from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.ir.types import I8, Int, Space, mask
+from clweave.hls.network.copies import MAX_ON_CHIP_BYTES
 from clweave.hls.passes.rewriter import Rewriter
 
 
@@ -24,10 +26,11 @@ def _fixed_contents(kernel: Kernel) -> dict[Buffer, bytes]:
 
     A load that comes before such a store reads an uninitialised variable, so any value will do.
     """
-    found: dict[Buffer, dict[int, int]] = {
-        buffer: dict(enumerate(buffer.contents or b""))
+    found: dict[Storage, dict[int, int]] = {
+        buffer: {}
         for buffer in named_buffers(kernel)
         if isinstance(buffer, Storage) and buffer.space is not Space.LOCAL
+        if buffer.contents or buffer.size <= MAX_ON_CHIP_BYTES
     }
     for op in filter(writes, accesses(kernel.body)):
         buffer, (address, value) = op.attr.buffers[0], op.args[1:3]
@@ -38,13 +41,18 @@ def _fixed_contents(kernel: Kernel) -> dict[Buffer, bytes]:
             if all(found[buffer].setdefault(at, byte) == byte for at, byte in stored):
                 continue
         del found[buffer]
-    return {b: bytes(known.get(at, 0) for at in range(b.size)) for b, known in found.items()}
+    return {buffer: _filled(buffer, known) for buffer, known in found.items()}
+
+
+def _filled(buffer: Storage, known: dict[int, int]) -> bytes:
+    """Nothing may write to a constant, so its contents stand."""
+    return buffer.contents or bytes(known.get(at, 0) for at in range(buffer.size))
 
 
 class _Tables(Rewriter):
     def __init__(self, kernel: Kernel, contents: dict[Buffer, bytes]) -> None:
         super().__init__(kernel)
-        self._contents = contents
+        self._contents, self._rom_bytes = contents, 0
         self._known = KnownBits(kernel, Ranges(kernel))
 
     def rewrite(self, op: Op) -> Sequence[Value]:
@@ -56,10 +64,18 @@ class _Tables(Rewriter):
         data, size, pattern = self._contents[buffer], access_size(op), self._known[op.args[1]]
         fixed = max(trailing_zeros(pattern.unknown), op.attr.align.bit_length() - 1)
         starts = range(pattern.ones & mask(fixed), len(data), 1 << fixed)
+        needed = self._rom_bytes + len(starts) * size
+        if needed > MAX_ON_CHIP_BYTES:
+            raise CompileError.at(
+                buffer.location,
+                f"with a copy of '{buffer.name}' for each load, tables need {needed:,} bytes of "
+                f"on-chip ROM, and a kernel may have {MAX_ON_CHIP_BYTES:,}; pass it in a buffer",
+            )
         entries = [int.from_bytes(data[at : at + size], "little") for at in starts] or [0]
         type = op.result.type
         if len(set(entries)) == 1:
             return [Const(type, entries[0])]
+        self._rom_bytes = needed
         width = (len(entries) - 1).bit_length()
         entries += entries[-1:] * ((1 << width) - len(entries))
         index = self.b.resize(self.b.emit("lshr", self[op.args[1]], Const(I8, fixed)), width)

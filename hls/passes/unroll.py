@@ -41,6 +41,9 @@ from clweave.hls.pipework import transfers
 MAX_UNROLLED_OPERATIONS = 50_000
 MAX_UNROLLED_ACCESSES = 1024
 MAX_UNROLLED_TRIPS = 16_384
+# Of all loops together, and of the whole kernel once they are unrolled.
+MAX_COPIED_OPERATIONS = 100_000
+MAX_ACCESSES = 4096
 # Shifting or clearing a private array leaves no logic behind, and so counts for less.
 _MOVES_PER_OPERATION = 5
 
@@ -78,6 +81,17 @@ def unmet_requests(kernel: Kernel) -> list[Diagnostic]:
     return [Diagnostic("warning", place, message) for place in dict.fromkeys(places)]
 
 
+def refuse_many_accesses(kernel: Kernel) -> None:
+    """Each needs a port, and passes compare those of one buffer with each other."""
+    ports = [op for op in walk(kernel.body) if op.opcode in ACCESSES and _needs_port(op)]
+    if len(ports) > MAX_ACCESSES:
+        raise CompileError.at(
+            ports[MAX_ACCESSES].location,
+            f"with its calls inlined and its loops unrolled, '{kernel.name}' has {len(ports):,} "
+            f"accesses to global and local memory, more than the limit of {MAX_ACCESSES:,}",
+        )
+
+
 def refuse_crowded_arrays(kernel: Kernel) -> None:
     """An array that unrolling has not brought into registers needs a port for each load."""
     loads = [op for op in walk(kernel.body) if op.opcode == "load" and is_private(op)]
@@ -110,6 +124,8 @@ class _Unroller(Rewriter):
         if not isinstance(op, Loop) or self.guarded(self[op.predicate]) == FALSE:
             return self.copy(op)
         asked = op.attr.unroll is not None and op.attr.unroll != 1
+        if not asked and self._operations > MAX_COPIED_OPERATIONS / 2:
+            return self.copy(op)
         unlimited = asked or op in self._clearing
         limit = MAX_UNROLLED_TRIPS if unlimited else self._most_trips(op)
         trips, exact = self._count_trips(op, limit)
@@ -234,6 +250,12 @@ class _Unroller(Rewriter):
                     f"unrolling this loop {count} times gives about {made * scale:,.0f} {what}, "
                     f"more than the limit of {limit:,}; ask for a smaller factor",
                 )
+        if self._operations > MAX_COPIED_OPERATIONS:
+            raise CompileError.at(
+                loop.location,
+                f"unrolling this loop and those before it gives more than the limit of "
+                f"{MAX_COPIED_OPERATIONS:,} operations; unroll fewer loops",
+            )
 
 
 def _only_moves(loop: Loop) -> bool:

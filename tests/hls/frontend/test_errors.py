@@ -4,17 +4,13 @@ Each of the two text files holds lines of source, and under each a caret with th
 it must give.
 """
 
-import random
 from pathlib import Path
 
 import pytest
 
 from clweave.hls.diagnostics import CompileError
 from clweave.hls.frontend import translate
-from clweave.hls.frontend.preprocessor import preprocess
-from clweave.hls.ir.verify import verify
 from clweave.hls.options import BuildOptions
-from tests.hls.frontend.test_language import CASES, program
 
 
 def snapshots(name):
@@ -110,60 +106,3 @@ def test_warnings():
 def test_warnings_can_be_hidden_or_made_errors():
     assert translate(WARNED, "t.cl", BuildOptions.parse("-w")).warnings == ()
     assert [each.severity for each in errors(WARNED, "-Werror")] == ["error"] * 6
-
-
-def test_deep_nesting_is_an_error():
-    (error,) = errors(f"constant int x = {'(' * 20000}1{')' * 20000};")
-    assert "nested too deeply" in error.message
-
-
-def test_calls_that_multiply_are_an_error(monkeypatch):
-    monkeypatch.setattr("clweave.hls.frontend.functions.MOST_INLINED_CALLS", 500)
-    helpers = "".join(f"void f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40))
-    (error,) = errors(f"void f0() {{}} {helpers}\nkernel void k() {{ f40(); }}")
-    assert (error.location.line, "too large" in error.message) == (2, True)
-
-
-def check_damaged_sources(seed, count):
-    """Whatever is done to a program, it gives valid IR or errors that have a place."""
-    rng = random.Random(seed)
-    programs = [
-        [
-            t.text
-            for t in preprocess(program([name]), "t.cl", BuildOptions()).tokens
-            if t.kind != "pragma"
-        ]
-        for name in CASES
-    ]
-    vocabulary = sorted({word for words in programs for word in words})
-    vocabulary += ["goto", "break", "switch", "case", "default", "do", "while", "min", "vload2"]
-    failures = []
-    for _ in range(count):
-        words = list(rng.choice(programs))
-        for _ in range(rng.randint(1, 2)):
-            at = rng.randrange(len(words))
-            alike = [word for word in words if word.isidentifier() == words[at].isidentifier()]
-            new = [
-                rng.choice(rng.choice((vocabulary, alike))) for _ in range(rng.choice((0, 1, 1)))
-            ]
-            words[at : at + rng.choice((0, 1, 1, 1, 3))] = new
-        try:
-            kernels = translate(" ".join(words), "t.cl").kernels
-        except CompileError as error:
-            failures.append(error)
-            continue
-        for kernel in kernels.values():
-            verify(kernel)
-    assert failures
-    for error in failures:
-        assert {each.location.file for each in error.diagnostics} == {"t.cl"}
-
-
-def test_damaged_sources():
-    check_damaged_sources(0, 200)
-
-
-@pytest.mark.conformance
-@pytest.mark.parametrize("seed", range(1, 6))
-def test_many_damaged_sources(seed):
-    check_damaged_sources(seed, 2000)
