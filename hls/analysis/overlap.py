@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
+from typing import NamedTuple
 
 from clweave.hls.analysis.affine import Sum, Sums, wrap
 from clweave.hls.analysis.known_bits import KnownBits, trailing_zeros
@@ -20,6 +21,13 @@ from clweave.hls.target import ADDRESS_BITS
 Place = tuple[Hashable, ...]
 
 _HALF = 1 << ADDRESS_BITS - 1
+
+
+class _Base(NamedTuple):
+    """The places a constant apart, by their run of bytes. `rank` is its order in the kernel."""
+
+    rank: int
+    rows: dict[int, list[Place]]
 
 
 def accesses(body: Sequence[Op]) -> list[Op]:
@@ -51,7 +59,7 @@ class Overlap:
         self.ranges = Ranges(kernel)
         self.known = KnownBits(kernel, self.ranges)
         self.sums = Sums(kernel, self.known)
-        self._homes = {op: self._find_homes(op.attr.buffers) for op in accesses(kernel.body)}
+        self._homes = {op: self.find_homes(op.attr.buffers) for op in accesses(kernel.body)}
         self._sizes = {op: access_size(op) for op in self._homes}
         self._loops = [op for op in walk(kernel.body) if isinstance(op, Loop)]
         self._has_partners = sharing_fence(kernel) is not None
@@ -70,12 +78,19 @@ class Overlap:
         address = self.address(op)
         return op.attr.buffers, address.base, address.constant, self._sizes[op]
 
-    def places_near(self, op: Op) -> Iterator[Place]:
-        """The places in written buffers that `op` can overlap `within` an iteration, and more."""
+    def places_near(self, op: Op, among: Set[Hashable] | None = None) -> Iterator[Place]:
+        """The places in written buffers that `op` can overlap `within` an iteration, and more.
+
+        If bases are given to look `among`, the others cost no time.
+        """
         address, count = self.address(op), (1 << ADDRESS_BITS) // self._grain
         row = address.constant // self._grain
         for homes, bases in self._atlas.items():
-            for base, rows in bases.items() if homes & self._homes[op] else ():
+            if not homes & self._homes[op]:
+                continue
+            wanted = bases if among is None else [base for base in among if base in bases]
+            for base in sorted(wanted, key=lambda base: bases[base].rank):
+                rows = bases[base].rows
                 near = [(row + step) % count for step in (-1, 0, 1)]
                 for number in near if base == address.base else rows:
                     yield from rows.get(number, ())
@@ -160,17 +175,18 @@ class Overlap:
         steps = max(1, math.ceil((1 - before - high) / stride))
         return low + steps * stride < after
 
-    def _find_homes(self, buffers: tuple[Buffer, ...]) -> frozenset[Buffer | None]:
+    def find_homes(self, buffers: tuple[Buffer, ...]) -> frozenset[Buffer | None]:
         return frozenset(None if self._may_alias and not is_on_chip(b) else b for b in buffers)
 
     @cached_property
-    def _atlas(self) -> dict[frozenset[Buffer | None], dict[Hashable, dict[int, list[Place]]]]:
+    def _atlas(self) -> dict[frozenset[Buffer | None], dict[Hashable, _Base]]:
         """The places of written buffers, by their homes, their base and their run of bytes."""
-        atlas: dict[frozenset[Buffer | None], dict[Hashable, dict[int, list[Place]]]] = {}
+        atlas: dict[frozenset[Buffer | None], dict[Hashable, _Base]] = {}
         for place, op in {self.place(op): op for op in self._homes}.items():
             if not self._homes[op].isdisjoint(self._written):
                 address = self.address(op)
-                rows = atlas.setdefault(self._homes[op], {}).setdefault(address.base, {})
+                bases = atlas.setdefault(self._homes[op], {})
+                rows = bases.setdefault(address.base, _Base(len(bases), {})).rows
                 row = address.constant % (1 << ADDRESS_BITS) // self._grain
                 rows.setdefault(row, []).append(place)
         return atlas

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 from clweave.hls.ir.nodes import FALSE, TRUE, Value, producer
 
 Literal = tuple[Value, bool]
@@ -16,7 +19,8 @@ def negation(value: Value) -> Value | None:
     return op.args[0] if op and op.args[1] == TRUE else None
 
 
-def literals(predicate: Value, truth: bool = True) -> dict[Literal, None]:
+@lru_cache(maxsize=256)
+def literals(predicate: Value, truth: bool = True) -> Mapping[Literal, None]:
     """Values whose truth is known wherever `predicate` has the given one, nearest first."""
     found: dict[Literal, None] = {}
     queue = [(predicate, truth)]
@@ -52,7 +56,7 @@ def disjoint(first: Value, second: Value) -> bool:
     )
 
 
-def _follows(known: dict[Literal, None], value: Value, truth: bool, depth: int) -> bool:
+def _follows(known: Mapping[Literal, None], value: Value, truth: bool, depth: int) -> bool:
     if inverse := negation(value):
         return _follows(known, inverse, not truth, depth)
     if (value, truth) in known:

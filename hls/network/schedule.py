@@ -116,18 +116,20 @@ class _Problem:
             self.stages[op] = max([0, floors.get(op, 0), *earliest])
 
     def postpone(self) -> None:
+        # The stage until which each value is kept.
+        kept = {v: max(map(self.stages.__getitem__, us)) for v, us in self._users.items() if us}
         for op in reversed(self._nodes[2:-1]):
             if op.results and op.opcode != "receive":
                 edges = self.graph.succ[op].items()
                 latest = min(self.stages[head] - edge["distance"] for head, edge in edges)
-                if self._extra_bits(op, latest) <= 0:
+                if self._extra_bits(op, latest, kept) <= 0:
                     self.stages[op] = latest
+                    kept.update((value, max(kept[value], latest)) for value in self._operands(op))
 
-    def _extra_bits(self, op: Op, stage: int) -> int:
+    def _extra_bits(self, op: Op, stage: int, kept: dict[Value, int]) -> int:
         """The register bits that moving `op` to a later stage adds."""
         now = self.stages[op]
         bits = -op.result.type.width * (stage - now)
         for value in self._operands(op):
-            kept = max(self.stages[user] for user in self._users[value])
-            bits += value.type.width * max(stage - kept, 0)
+            bits += value.type.width * max(stage - kept[value], 0)
         return bits

@@ -155,21 +155,20 @@ class _Placer:
         for op, needs in self._needs.items():
             if not is_unit(op) and any(self._definers.get(value) in late for value in needs):
                 late.add(op)
+        last = {v: max(map(steps.__getitem__, users)) for v, users in self._users.items() if users}
         for op in reversed(self.steps):
             if is_unit(op) or not op.results or not self._users[op.result]:
                 continue
             step = min(self.steps[user] for user in self._users[op.result])
-            if op in late or op.opcode == "receive" or self._is_cheaper(op, step):
+            if op in late or op.opcode == "receive" or self._is_cheaper(op, step, last):
                 self.steps[op] = step
+                last.update((value, max(last[value], step)) for value in self._needs[op])
         for send, receive in back_edges.items():
             self.steps[send] = max(self.steps[send], self.steps[receive])
 
-    def _is_cheaper(self, op: Op, step: int) -> bool:
-        added = sum(
-            value.type.width
-            for value in self._needs[op]
-            if all(self.steps[user] < step for user in self._users[value])
-        )
+    def _is_cheaper(self, op: Op, step: int, last: dict[Var, int]) -> bool:
+        """`last` has the step of each value's last user."""
+        added = sum(value.type.width for value in self._needs[op] if last[value] < step)
         return added + (op.opcode in UNIT_OPCODES) <= op.result.type.width
 
     def cut(self) -> None:

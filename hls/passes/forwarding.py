@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
-from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
+from clweave.hls.analysis.overlap import Overlap, Place, accesses, is_plain, synchronises, writes
+from clweave.hls.analysis.places import PlaceMap
 from clweave.hls.analysis.predicates import disjoint, implies
 from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value
 from clweave.hls.ir.operations import EFFECTS
@@ -39,7 +40,7 @@ class _Forwarder(Rewriter):
     def __init__(self, kernel: Kernel, may_alias: bool) -> None:
         super().__init__(kernel)
         self._overlap = Overlap(kernel, may_alias)
-        self._cells: dict[Hashable, _Cell] = {}
+        self._cells: PlaceMap[_Cell] = PlaceMap(self._overlap)
         # What is known to hold in the current body.
         self._context: Value = TRUE
 
@@ -61,7 +62,8 @@ class _Forwarder(Rewriter):
         if not isinstance(op, Loop):
             return self.copy(op)
         outer = self._cells, self._context
-        self._cells = {k: replace(cell, pending=FALSE) for k, cell in self._cells.items()}
+        settled = ((k, replace(cell, pending=FALSE)) for k, cell in self._cells.items())
+        self._cells = PlaceMap(self._overlap, settled)
         self._context = self.b.emit("and", self._context, predicate)
         results = self.copy(op)
         self._cells, self._context = outer
@@ -102,9 +104,9 @@ class _Forwarder(Rewriter):
 
     def _make_way(self, access: Op, predicate: Value, but: Hashable = None) -> None:
         """Write out what `access` may see or overwrite, and forget what it may change."""
-        for place in self._overlap.places_near(access):
-            cell = self._cells.get(place)
-            if not cell or place == but or (cell.pending == FALSE and not writes(access)):
+        for place in self._cells.near(access):
+            cell = self._cells[place]
+            if place == but or (cell.pending == FALSE and not writes(access)):
                 continue
             if self._overlap.within(cell.op, access) and not disjoint(cell.valid, predicate):
                 self._flush(place)
@@ -118,7 +120,7 @@ class _Forwarder(Rewriter):
             if self._overlap.is_shared(cell.op):
                 del self._cells[place]
 
-    def _flush(self, place: Hashable) -> None:
+    def _flush(self, place: Place) -> None:
         cell = self._cells[place]
         if cell.pending != FALSE:
             here, self.b.location = self.b.location, cell.op.location

@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from operator import attrgetter
 
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
 from clweave.hls.analysis.predicates import disjoint
 from clweave.hls.analysis.ranges import is_invariant
+from clweave.hls.analysis.rivals import Body, Node
 from clweave.hls.analysis.strides import Strides
 from clweave.hls.analysis.uniformity import dependents, is_single_work_item
 from clweave.hls.ir.layout import is_on_chip
@@ -23,33 +24,13 @@ from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var,
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import ORDER
 from clweave.hls.passes.rewriter import Rewriter
-from clweave.hls.pipework import End, find_ends, scatters_an_end
+from clweave.hls.pipework import scatters_an_end
 
 # A step of more than this between tokens leaves a line after one access.
 _SEQUENTIAL_BYTES = 64
 _MOST_WATCHES = 8
 # A load this near behind a store meets it all the time, so an interlock would gain nothing.
 _NEAR_ELEMENTS = 2
-
-
-@dataclass(eq=False)
-class _Node:
-    """An effect or a loop. It follows `after`, and `carried` of the iteration before."""
-
-    op: Op
-    accesses: list[Op]
-    synchronises: bool
-    after: list[_Node] = field(default_factory=list)
-    carried: list[_Node] = field(default_factory=list)
-    ancestors: set[_Node] = field(default_factory=set)
-
-    @cached_property
-    def opcodes(self) -> set[str]:
-        return {op.opcode for op in walk([self.op])}
-
-    @cached_property
-    def ends(self) -> dict[End, list[Op]]:
-        return find_ends([self.op])
 
 
 def order_memory(kernel: Kernel, may_alias: bool, interlocks: bool = True) -> Kernel:
@@ -59,7 +40,7 @@ def order_memory(kernel: Kernel, may_alias: bool, interlocks: bool = True) -> Ke
 class _Dependences:
     def __init__(self, kernel: Kernel, may_alias: bool, interlocks: bool) -> None:
         self._overlap = Overlap(kernel, may_alias)
-        self.nodes: dict[Op, _Node] = {}
+        self.nodes: dict[Op, Node] = {}
         self.coherent: set[Op] = set()
         self.gates: dict[Op, tuple[int, ...]] = {}
         # With other work-items about, their iterations fill the time instead.
@@ -81,42 +62,45 @@ class _Dependences:
 
     def _analyse(self, body: Sequence[Op], loop: Loop | None) -> None:
         effects = [op for op in body if op.opcode in EFFECTS or isinstance(op, Loop)]
-        nodes = [_Node(op, accesses([op]), synchronises(op)) for op in effects]
+        nodes = [Node(op, accesses([op]), synchronises(op), 1 << i) for i, op in enumerate(effects)]
+        pairs = Body(nodes, self._overlap, self.coherent)
         self.nodes.update(zip(effects, nodes, strict=True))
         fences = list(itertools.accumulate((node.synchronises for node in nodes), initial=0))
         for j, later in enumerate(nodes):
-            for i in reversed(range(j)):
-                earlier = nodes[i]
+            for earlier in pairs.rivals(later, later.bit - 1, attrgetter("ancestors")):
+                i = earlier.bit.bit_length() - 1
                 needed = self._conflict(earlier, later, None, fences[j + 1] > fences[i])
                 if loop:
                     needed |= self._conflict(earlier, later, loop, fences[-1] > 0)
-                if needed and earlier not in later.ancestors:
+                if needed and not earlier.bit & later.ancestors:
                     later.after.append(earlier)
-                    later.ancestors |= {earlier, *earlier.ancestors}
+                    later.ancestors |= earlier.bit | earlier.ancestors
             if isinstance(later.op, Loop):
                 self._analyse(later.op.body, later.op)
-        if loop and not (self._alone and not fences[-1] and self._watch(loop, nodes)):
-            self._carry(loop, nodes, fences[-1] > 0)
+        if loop and not (self._alone and not fences[-1] and self._watch(loop, pairs)):
+            self._carry(loop, pairs, fences[-1] > 0)
 
-    def _backward(self, loop: Loop, nodes: list[_Node], j: int, fenced: bool) -> list[_Node]:
-        """The nodes from `j` on that node `j` of a later iteration must follow, last first."""
+    def _backward(self, loop: Loop, body: Body, node: Node, fenced: bool) -> Iterator[Node]:
+        """The nodes from `node` on that it must follow in a later iteration, last first."""
         # One access keeps its own order, but the threads of an inner loop interleave.
-        later = reversed(nodes[j if isinstance(nodes[j].op, Loop) else j + 1 :])
-        return [source for source in later if self._conflict(source, nodes[j], loop, fenced)]
+        first = node.bit if isinstance(node.op, Loop) else node.bit << 1
+        later = body.rivals(node, (1 << len(body.nodes)) - first, attrgetter("covered"))
+        return (source for source in later if self._conflict(source, node, loop, fenced))
 
-    def _carry(self, loop: Loop, nodes: list[_Node], fenced: bool) -> None:
-        for j, node in enumerate(nodes):
-            covered = set().union(*(_closure(ancestor.carried) for ancestor in node.ancestors))
-            for source in self._backward(loop, nodes, j, fenced):
-                if source not in covered:
+    def _carry(self, loop: Loop, body: Body, fenced: bool) -> None:
+        for node in body.nodes:
+            for earlier in node.after:
+                node.covered |= earlier.covered
+            for source in self._backward(loop, body, node, fenced):
+                if not source.bit & node.covered:
                     node.carried.append(source)
-                    covered |= _closure([source])
+                    node.covered |= source.bit | source.ancestors
 
-    def _watch(self, loop: Loop, nodes: list[_Node]) -> bool:
+    def _watch(self, loop: Loop, body: Body) -> bool:
         """If interlocks can stand for all that the loop would carry, use them and say so."""
-        pairs: list[tuple[_Node, _Node]] = []
-        for j, node in enumerate(nodes):
-            for source in self._backward(loop, nodes, j, False):
+        pairs: list[tuple[Node, Node]] = []
+        for node in body.nodes:
+            for source in self._backward(loop, body, node, False):
                 if len(pairs) == _MOST_WATCHES or not self._can_watch(loop, node.op, source.op):
                     return False
                 pairs.append((node, source))
@@ -142,7 +126,7 @@ class _Dependences:
         unknown = (result for op in later if op.opcode not in PURE for result in op.results)
         return store.args[1] not in dependents(later, unknown)
 
-    def _conflict(self, first: _Node, second: _Node, loop: Loop | None, fenced: bool) -> bool:
+    def _conflict(self, first: Node, second: Node, loop: Loop | None, fenced: bool) -> bool:
         """Whether `second` must wait for `first`: in a later iteration of `loop`, if given.
 
         With a barrier or fence between them, the two may be of different work-items.
@@ -158,7 +142,7 @@ class _Dependences:
         return found
 
     def _overlapping(
-        self, first: _Node, second: _Node, loop: Loop | None, fenced: bool
+        self, first: Node, second: Node, loop: Loop | None, fenced: bool
     ) -> Iterator[tuple[Op, Op]]:
         overlap = self._overlap
         for a, b in itertools.product(first.accesses, second.accesses):
@@ -171,13 +155,13 @@ class _Dependences:
             ):
                 yield a, b
 
-    def _waits_at_fence(self, fence: _Node, other: _Node) -> bool:
+    def _waits_at_fence(self, fence: Node, other: Node) -> bool:
         return fence.synchronises and (
             bool(other.ends) or any(map(self._overlap.is_shared, other.accesses))
         )
 
 
-def _transfers_conflict(first: _Node, second: _Node, across: bool) -> bool:
+def _transfers_conflict(first: Node, second: Node, across: bool) -> bool:
     """Within one body, an end's port keeps its transfers in order. Those on other ends may happen
     together, unless the later one would show that it did not wait for a packet."""
     if first is second:
@@ -202,11 +186,7 @@ def _is_promised(loop: Loop, *ops: Op) -> bool:
     return listed and all(map(is_plain, ops))
 
 
-def _closure(nodes: Sequence[_Node]) -> set[_Node]:
-    return set(nodes).union(*(node.ancestors for node in nodes))
-
-
-def _exclusive(first: _Node, second: _Node) -> bool:
+def _exclusive(first: Node, second: Node) -> bool:
     return disjoint(first.op.args[0], second.op.args[0])
 
 
@@ -215,8 +195,8 @@ class _Orderer(Rewriter):
         super().__init__(kernel)
         self._nodes, self._coherent = dependences.nodes, dependences.coherent
         self._gates, self._strides = dependences.gates, Strides(kernel)
-        self._done: dict[_Node, Value] = {}
-        self._previous: dict[_Node, Var] = {}
+        self._done: dict[Node, Value] = {}
+        self._previous: dict[Node, Var] = {}
         # What the whole of the current body comes after.
         self._entry: Value = UNORDERED
         self._depth = 0

@@ -31,11 +31,14 @@ _MOST_PARTS = 64
 
 @dataclass
 class _Family:
-    """Accesses that differ by constants. Loads would meet at the first, and stores at the last."""
+    """Accesses that differ by constants. Loads would meet at the first, and stores at the last.
+
+    `writes` counts those of the body that come before it.
+    """
 
     position: int
+    writes: int
     ops: list[Op] = field(default_factory=list)
-    passed_writes: list[Op] = field(default_factory=list)
 
 
 def merge_accesses(kernel: Kernel, may_alias: bool, target: Target) -> Kernel:
@@ -96,18 +99,23 @@ class _Merger(HoistingRewriter):
     def _families(self, body: Sequence[Op]) -> list[_Family]:
         overlap, families = self._overlap, []
         current: dict[Hashable, _Family] = {}
+        storing: dict[Hashable, _Family] = {}
+        written: list[Op] = []
         latest: dict[Hashable, Hashable] = {}
         earliest = _earliest_places(body)
         for index, op in enumerate(body):
             if op.opcode not in EFFECTS and not isinstance(op, Loop):
                 continue
-            for key, family in list(current.items()):
-                if synchronises(op) and overlap.is_shared(family.ops[0]):
+            if synchronises(op):
+                for key in [k for k, family in current.items() if overlap.is_shared(family.ops[0])]:
                     del current[key]
-                elif not writes(family.ops[0]):
-                    family.passed_writes += filter(writes, accesses([op]))
-                elif any(overlap.within(a, b) for b in accesses([op]) for a in family.ops):
-                    del current[key]
+            for access in accesses([op]):
+                if writes(access):
+                    written.append(access)
+                for key, family in list(storing.items()):
+                    if key not in current or any(overlap.within(a, access) for a in family.ops):
+                        current.pop(key, None)
+                        del storing[key]
             if op.opcode in ACCESSES and is_plain(op):
                 place = (op.opcode, op.attr.buffers, overlap.address(op).base)
                 key = (place, op.args[0])
@@ -116,10 +124,12 @@ class _Merger(HoistingRewriter):
                 ):
                     key = latest[place]
                 latest[place] = key
-                passed = current[key].passed_writes if key in current else None
-                if passed is None or any(overlap.within(write, op) for write in passed):
-                    current[key] = _Family(index)
+                passed = written[current[key].writes :] if key in current and not writes(op) else ()
+                if key not in current or any(overlap.within(write, op) for write in passed):
+                    current[key] = _Family(index, len(written))
                     families.append(current[key])
+                    if writes(op):
+                        storing[key] = current[key]
                 current[key].ops.append(op)
         return families
 
@@ -140,7 +150,7 @@ class _Merger(HoistingRewriter):
         while ops:
             start, length = self._offset(ops[0]), 1
             end = start + access_size(ops[0])
-            for count, op in enumerate(ops[1:], start=2):
+            for count, op in enumerate(ops[1 : _WIDEST + 1], start=2):
                 gap = self._offset(op) - end
                 end += gap + access_size(op)
                 if gap < 0 or (gap and writes(op)) or end - start > self._widest(op):

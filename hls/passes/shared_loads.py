@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
+from clweave.hls.analysis.places import PlaceMap
 from clweave.hls.analysis.slices import pure_slice
 from clweave.hls.ir.nodes import FALSE, Kernel, Loop, Op, Value, Var, operands
 from clweave.hls.ir.operations import EFFECTS
@@ -32,7 +33,7 @@ class _Sharer(Rewriter):
         overlap, positions = self._overlap, {op: index for index, op in enumerate(body)}
         # The position of the last effect that each value has to wait for.
         ready: dict[Var, int] = {}
-        current: dict[Hashable, Op] = {}
+        current: PlaceMap[Op] = PlaceMap(overlap)
         for op in body:
             has_effect = op.opcode in EFFECTS or isinstance(op, Loop)
             waits = max((ready.get(var, -1) for var in operands(op)), default=-1)
@@ -54,14 +55,14 @@ class _Sharer(Rewriter):
                 predicates = (follower.args[0] for follower in self._followers[op])
                 self._early[op] = pure_slice(predicates, positions, start) or []
 
-    def _forget(self, current: dict[Hashable, Op], effect: Op) -> None:
+    def _forget(self, current: PlaceMap[Op], effect: Op) -> None:
         overlap = self._overlap
         if synchronises(effect):
             for place in [place for place, op in current.items() if overlap.is_shared(op)]:
                 del current[place]
         for write in filter(writes, accesses([effect])):
-            for place in overlap.places_near(write):
-                if place in current and overlap.within(current[place], write):
+            for place in current.near(write):
+                if overlap.within(current[place], write):
                     del current[place]
 
     def rewrite(self, op: Op) -> Sequence[Value]:
