@@ -6,6 +6,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from clweave.hls.records import DAMAGE, read_record
+
 FILE_NAME = "build.json"
 FORMAT_VERSION = 1
 
@@ -39,12 +41,8 @@ class BuildRecord:
         try:
             fields = json.loads(text)
             if (version := fields.pop("format_version")) == FORMAT_VERSION:
-                record = cls(**fields)
-                texts = record.board, record.programmer, record.bitstream, *record.kernels.keys()
-                if all(isinstance(each, str) for each in texts):
-                    return record
-                raise TypeError
-        except (ValueError, TypeError, KeyError, AttributeError):
+                return read_record(cls, fields)
+        except DAMAGE:
             raise ValueError("this is not the record of a build") from None
         raise ValueError(
             f"its format has version {version}, and this clweave reads {FORMAT_VERSION}"

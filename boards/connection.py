@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from clweave.boards.description import Board
-from clweave.boards.link import Link, LinkError
+from clweave.boards.link import LEAST_BUFFER_BYTES, Link, LinkError
 from clweave.boards.protocol import VERSION, WINDOW_BITS, Flags, Identity, ShellStatus, ShellWord
 from clweave.boards.residency import Residency, footprint, whole_words
 from clweave.hls.diagnostics import Location
@@ -68,7 +68,7 @@ class Session:
         link.synchronize()
         word = link.read_register(Flags.SHELL, ShellWord.IDENTITY)
         identity = Identity(*word.to_bytes(WORD_BYTES, "little"))
-        if identity.version != VERSION:
+        if identity.version != VERSION or 1 << identity.buffer_bits < LEAST_BUFFER_BYTES:
             raise DeviceError(
                 f"the design on {link.port} is from another version of clweave; "
                 "run `clweave build` and `clweave flash` again"

@@ -18,8 +18,8 @@ from clweave.hls.manifest import WORD_BYTES
 from clweave.sim.errors import DeviceError
 
 PATIENCE_SECONDS = 3.0
+LEAST_BUFFER_BYTES = 512
 
-_LEAST_BUFFER_BYTES = 512
 _OVERHEAD_BYTES = HEADER.size + CHECK_BYTES
 _MOST_WORDS = 64
 # The board cannot be told to pause, so no more is asked for than the host's driver can hold.
@@ -49,7 +49,7 @@ class Link:
     """
 
     def __init__(self, port: str, baud: int, patience: float = PATIENCE_SECONDS) -> None:
-        self.port, self.buffer_bytes, self.repeats = port, _LEAST_BUFFER_BYTES, 0
+        self.port, self.buffer_bytes, self.repeats = port, LEAST_BUFFER_BYTES, 0
         self._serial, self._patience = _open_port(port, baud, patience), patience
         longest_frame = 2 * (_OVERHEAD_BYTES + WORD_BYTES * _MOST_WORDS)
         self._silence = self._least_silence = _ADAPTER_SECONDS + 10 * longest_frame / baud
@@ -112,7 +112,7 @@ class Link:
         while True:
             self._send(header + data)
             while answer := self._receive():
-                if answer.startswith(header):
+                if answer.startswith(header) and _is_whole(answer):
                     self._note_progress()
                     return answer[HEADER.size :]
             self._note_loss(1)
@@ -141,7 +141,7 @@ class Link:
             answer, lost = self._receive(), list(flying)
             if answer:
                 header = answer[: HEADER.size]
-                if header not in flying:
+                if header not in flying or not _is_whole(answer):
                     continue
                 lost = lost[: lost.index(header)]
                 span = flying.pop(header)
@@ -217,6 +217,12 @@ class Link:
             f"no clweave design answers on {self.port}; check that this is the board's port, and "
             "load a bitstream from `clweave build` with `clweave flash`"
         )
+
+
+def _is_whole(answer: bytes) -> bool:
+    """Whether an answer has as much data as its header says. A sound CRC does not show that."""
+    _, flags, count, _ = HEADER.unpack_from(answer)
+    return len(answer) == HEADER.size + (0 if flags & Flags.WRITE else WORD_BYTES * count)
 
 
 def serial_ports() -> list[str]:

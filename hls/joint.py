@@ -18,6 +18,7 @@ from clweave.hls.pipework import check_ends
 
 if TYPE_CHECKING:
     from clweave.hls.network.model import Network
+from clweave.hls.records import DAMAGE
 
 FORMAT_VERSION = 1
 
@@ -111,7 +112,7 @@ class Joint:
                 raise ValueError(f"its format version is {fields['format_version']}")
             manifests = [Manifest.from_json(json.dumps(m["manifest"])) for m in fields["members"]]
             return _join(manifests, [member["base"] is None for member in fields["members"]])
-        except (ValueError, TypeError, KeyError) as error:
+        except DAMAGE as error:
             raise ManifestError(f"not a design that this clweave reads: {error}") from None
 
 

@@ -10,13 +10,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import IntFlag
 from pathlib import PurePath
-from typing import Any
 
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import POINTER_ALIGNMENT
 from clweave.hls.printing import Format
 from clweave.hls.profile import Site
+from clweave.hls.records import DAMAGE, read_record
 from clweave.hls.target import ADDRESS_BITS, Target
 
 FORMAT_VERSION = 1
@@ -264,39 +264,13 @@ class Manifest:
             fields = json.loads(text)
             version = fields.pop("format_version")
             if version == FORMAT_VERSION:
-                return cls._from_fields(fields)
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise ManifestError(f"not a clweave manifest: {error!r}") from None
+                return read_record(cls, fields)
+        except DAMAGE as error:
+            raise ManifestError(f"not a clweave manifest: {error}") from None
         raise ManifestError(
             f"the manifest has format version {version}, but this clweave reads version "
             f"{FORMAT_VERSION}; run `clweave synth` again"
         )
-
-    @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Manifest:
-        required = fields["reqd_work_group_size"]
-        nested: dict[str, Any] = {
-            "ports": Ports(**fields["ports"]),
-            "arguments": tuple(
-                ArgumentSlot(**slot | {"space": slot["space"] and Space(slot["space"])})
-                for slot in fields["arguments"]
-            ),
-            "registers": tuple(Register(**register) for register in fields["registers"]),
-            "reqd_work_group_size": required and tuple(required),
-            "loops": tuple(LoopSummary(**loop) for loop in fields["loops"]),
-            "area": Area(**fields["area"]),
-            "faults": tuple(
-                FaultSite(**site | {"shape": tuple(site.get("shape", ()))})
-                for site in fields["faults"]
-            ),
-            "sites": tuple(Site(**site) for site in fields.get("sites", ())),
-            "pipes": tuple(PipeEnd(**end) for end in fields.get("pipes", ())),
-            "formats": tuple(
-                Format(each["text"], tuple(each["widths"]), tuple(each["strings"]))
-                for each in fields.get("formats", ())
-            ),
-        }
-        return cls(**fields | nested)
 
 
 def _lay_out_arguments(

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass
 from os.path import basename
-from typing import Any, Literal, get_args
+from typing import Literal
+
+from clweave.hls.records import DAMAGE, read_record
 
 FORMAT_VERSION = 1
 
@@ -82,7 +84,8 @@ class Profile:
         def share(part: int, whole: int) -> str:
             return f"{part / max(whole, 1):.0%}"
 
-        home, cycles = self.counts[0].site.file, self.cycles * self.compute_units
+        home = self.counts[0].site.file if self.counts else ""
+        cycles = self.cycles * self.compute_units
         rows: list[tuple[str, ...]] = [("line", "what", "active", "stalled", "", "hits", "misses")]
         for count in sorted(
             self.counts, key=lambda c: (c.site.file != home, *astuple(c.site)[1:4])
@@ -111,35 +114,10 @@ class Profile:
             given = json.loads(text)
             version = given.pop("format_version")
             if version == FORMAT_VERSION:
-                counts = tuple(map(_read_count, given["counts"]))
-                return _checked(cls(**given | {"counts": counts}))
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+                return read_record(cls, given)
+        except DAMAGE as error:
             raise ProfileError(f"not a clweave profile: {error}") from None
         raise ProfileError(
             f"the profile has format version {version}, but this clweave reads version "
             f"{FORMAT_VERSION}; run `clweave run --profile` again"
         )
-
-
-def _read_count(given: dict[str, Any]) -> Count:
-    site = _checked(Site(**given["site"]))
-    if site.kind not in get_args(SiteKind):
-        raise ValueError(f"there is no kind of site {site.kind!r}")
-    return _checked(Count(**given | {"site": site}))
-
-
-_JSON_TYPES: dict[Any, Any] = {
-    "str": str,
-    "int": int,
-    "float": int | float,
-    "int | None": int | None,
-}
-
-
-def _checked(record: Any) -> Any:
-    for field in fields(record):
-        value = getattr(record, field.name)
-        negative = isinstance(value, int | float) and not value >= 0
-        if negative or not isinstance(value, _JSON_TYPES.get(field.type, object)):
-            raise ValueError(f"'{field.name}' cannot be {value!r}")
-    return record

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from clweave.hls.diagnostics import Location
+from clweave.hls.records import DAMAGE
 from clweave.host.constants import program_binary_type
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ MAGIC = b"clweave program\n"
 FORMAT_VERSION = 1
 
 _CHECKSUM_BYTES, _VERSION_BYTES = 32, 4
-_MOST_BYTES = 1 << 28
+_MOST_BYTES = 1 << 26
 _PRAGMA = "#pragma "
 _KINDS = (
     program_binary_type.COMPILED_OBJECT,
@@ -66,12 +67,15 @@ class Binary:
                 f"{FORMAT_VERSION}; upgrade clweave, or build from the source"
             )
         try:
-            text = zlib.decompressobj().decompress(body[_VERSION_BYTES:], _MOST_BYTES).decode()
+            stream = zlib.decompressobj()
+            text = stream.decompress(body[_VERSION_BYTES:], _MOST_BYTES).decode()
+            if not stream.eof:
+                raise _malformed()
             heading, *modules = text.split("\n")
             fields = json.loads(heading)
             kind = _KINDS[_KINDS.index(fields["kind"])]
             return cls(kind, str(fields["options"]), tuple(modules), bool(fields["sealed"]))
-        except (zlib.error, ValueError, LookupError, TypeError):
+        except (zlib.error, *DAMAGE):
             raise _malformed() from None
 
 
@@ -89,7 +93,7 @@ def encode_module(tokens: Sequence[Token], standard: int) -> str:
 
 def decode_module(text: str) -> Module:
     from clweave.hls.frontend.linking import Module
-    from clweave.hls.frontend.tokens import Token, classify
+    from clweave.hls.frontend.tokens import DIGRAPHS, HASH, PASTE, Token, classify
 
     try:
         fields = json.loads(text)
@@ -99,10 +103,13 @@ def decode_module(text: str) -> Module:
             file, number, line = lines[index]
             if not (kind := "pragma" if spelling.startswith(_PRAGMA) else classify(spelling)):
                 raise _malformed()
+            # The preprocessor leaves none of these, and encoding refuses half a surrogate pair.
+            if spelling in DIGRAPHS or spelling in (*HASH, *PASTE) or not spelling.encode():
+                raise _malformed()
             location = Location(file, number, int(column), line)
             tokens.append(Token(kind, spelling.removeprefix(_PRAGMA), location, spaced=True))
         return Module(tokens, int(fields["standard"]))
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (OverflowError, *DAMAGE):
         raise _malformed() from None
 
 

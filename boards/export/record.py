@@ -11,6 +11,7 @@ from clweave.hls.ir.text import format_kernel
 from clweave.hls.limits import local_capacity, max_group_size
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
+from clweave.hls.records import DAMAGE
 from clweave.sim.cache import digest
 from clweave.sim.errors import DeviceError
 
@@ -45,8 +46,8 @@ class Record:
             if (version := fields["format_version"]) != FORMAT_VERSION:
                 raise ValueError(f"its format version is {version}, not {FORMAT_VERSION}")
             manifest = Manifest.from_json(json.dumps(fields["manifest"]))
-            return cls(fields["source"], tuple(fields["features"]), manifest)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            return cls(str(fields["source"]), tuple(map(str, fields["features"])), manifest)
+        except (OSError, *DAMAGE) as error:
             raise DeviceError(f"cannot read {path} ({error}); export the kernel again") from None
 
 

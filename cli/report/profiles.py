@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from clweave.cli.errors import UsageError
@@ -15,7 +15,6 @@ from clweave.hls.network.model import Network
 from clweave.hls.profile import Count, Profile, ProfileError, Site
 
 _MOST_BYTES = 64 << 20
-_COUNTER_LIMIT = 1 << 64
 # From this share of the cycles on, a part counts as the limit.
 _SATURATED = 0.75
 _AGAIN = "run `clweave run --profile` again"
@@ -29,10 +28,7 @@ def read_profile(file: str) -> Profile:
         raise UsageError(f"cannot read the profile: {error.strerror}", file) from None
     except ProfileError as error:
         raise UsageError(str(error), file) from None
-    sizes = [profile.cycles, profile.beat_bytes, profile.compute_units]
-    counters = [n for count in profile.counts for n in astuple(count)]
-    numbers = [*sizes, profile.read_beats, profile.write_beats, *counters]
-    if not all(sizes) or any(isinstance(n, int) and n >= _COUNTER_LIMIT for n in numbers):
+    if not all((profile.cycles, profile.beat_bytes, profile.compute_units)):
         raise UsageError(f"the profile has counts that no launch can give; {_AGAIN}", file)
     return profile
 

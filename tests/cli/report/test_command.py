@@ -120,7 +120,7 @@ def edited(**changes):
         (edited(format_version=99), "format version 99"),
         (edited(cycles="many"), "'cycles' cannot be 'many'"),
         (edited(cycles=0), "counts that no launch can give"),
-        (edited(read_beats=10**400), "counts that no launch can give"),
+        (edited(read_beats=10**400), "'read_beats' cannot be 1000"),
         (edited(counts=[]), "lines are not those of this source"),
         (edited(options="--wibble"), "options are damaged"),
         (edited(kernel="other"), "of the kernel 'other', not of total, mirror"),
