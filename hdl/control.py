@@ -129,17 +129,17 @@ class Control(wiring.Component):
             m.d.sync += global_enable.eq(bus.wdata[0])
         with m.If(writes("interrupt_enable")):
             m.d.sync += enable.eq(bus.wdata[:2])
-        with m.If(writes("interrupt_status")):
-            m.d.sync += status.eq(status ^ bus.wdata[:2])
-        with m.If(writes("abort") & bus.wdata[0]):
+        toggled = status ^ Mux(writes("interrupt_status"), bus.wdata[:2], 0)
+        m.d.sync += status.eq(toggled)
+        with m.If(aborts := writes("abort") & bus.wdata[0]):
             m.d.sync += [self.abort.eq(start), auto_restart.eq(0)]
         m.d.sync += [self.interrupt.eq(global_enable & status.any()), rested.eq(self.idle)]
 
         with m.If(~self.idle):
             m.d.sync += cycles.eq(cycles + 1)
             with m.If(self.finished):
-                m.d.sync += [self.idle.eq(1), start.eq(auto_restart), done.eq(1)]
-                m.d.sync += [status.eq(status | enable), fault.eq(self.fault)]
+                m.d.sync += [self.idle.eq(1), start.eq(auto_restart & ~aborts), done.eq(1)]
+                m.d.sync += [status.eq(toggled | enable), fault.eq(self.fault)]
                 m.d.sync += self.abort.eq(0)
         with m.Elif(start & rested):
             m.d.sync += [self.idle.eq(0), cycles.eq(0)]

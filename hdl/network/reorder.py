@@ -18,8 +18,8 @@ class ReorderBuffer(wiring.Component):
     """`slots` words, a power of two, that are filled in any order and read in turn.
 
     Slots are numbered in turn from 0, with one more bit that counts the rounds. The user keeps
-    fewer than `slots` outstanding, and learns from `freed` of each that is read. Nothing may be
-    filled until `ready`, 16 cycles after reset.
+    at most `slots` outstanding, and learns from `freed` of each that is read. Nothing may be
+    filled until `ready`, 17 cycles after reset.
     """
 
     def __init__(self, width: int, slots: int) -> None:
