@@ -36,7 +36,7 @@ TESTED_WITH = (
 PROGRAMS = {
     "bench": (OCLGRIND,),
     "test": TESTED_WITH,
-    "conformance": (*TESTED_WITH, ("piglit", "piglit", "")),
+    "conformance": (*TESTED_WITH, ("piglit", "piglit", ""), ("berkeley-abc", "berkeley-abc", "")),
 }
 FIND_POCL = """
 import pyopencl
