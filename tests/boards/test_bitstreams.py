@@ -1,4 +1,4 @@
-"""The real tools, which take minutes. With `-s` the tests print the figures of docs/boards.md."""
+"""The real tools, which take minutes. With `-s`, `clweave build` shows its figures."""
 
 import json
 import re
