@@ -17,10 +17,11 @@ class Arbiter(wiring.Component):
     """Round robin. `grant` has one bit set; its holder is served in a cycle with `ready`.
 
     The grant moves on once its holder is served or wants nothing, and stays if no one else waits.
-    Among many clients, a request is noticed a cycle later.
+    Among many clients, it `is_late`: a request is noticed a cycle later.
     """
 
     def __init__(self, count: int) -> None:
+        self.is_late = count > _FEW
         super().__init__({"requests": In(count), "ready": In(1), "grant": Out(count, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -30,7 +31,7 @@ class Arbiter(wiring.Component):
             m.d.comb += self.grant.eq(1)
             return m
         others = self.requests & ~self.grant
-        if count > _FEW:
+        if self.is_late:
             # A carry chain this long needs a cycle of its own.
             others = delayed(m, others, "waiting", reset=True) & ~self.grant
         others = named(m, others, "others")

@@ -114,7 +114,6 @@ class Turns:
     def __init__(self, m: Module, bank: Bank, gates: Sequence[Gate]) -> None:
         self.gates = gates
         self._bank = bank
-        # The grant never rests on a gate that needs nothing while another one waits.
         self.used = Cat(gate.needs[bank] for gate in gates).any()
         if len(gates) > 1:
             m.submodules.arbiter = arbiter = Arbiter(len(gates))
@@ -123,6 +122,9 @@ class Turns:
                 arbiter.ready.eq(1),
                 Cat(gate.grants[bank] for gate in gates).eq(arbiter.grant),
             ]
+            # Only then may the grant rest on a gate that needs nothing while another one waits.
+            if arbiter.is_late:
+                self.used = Cat(gate.needs[bank] & gate.grants[bank] for gate in gates).any()
         else:
             m.d.comb += [gate.grants[bank].eq(1) for gate in gates]
 

@@ -57,6 +57,16 @@ def test_sixty_four_ports():
     check_random_program(Ram(1024, (store(), load()) * 32, bram_budget=4), 1, 200, stalls=0.0)
 
 
+def test_idle_store_among_many_writes_nothing():
+    """So many ports have an arbiter that leaves the grant with an idle one for a cycle."""
+    ram = Ram(4, (*[store()] * 9, load()))
+    first = Access(0, 0, 7)
+    second = Access(5, 0, 7, after=[first])
+    watch = [Access(9, 0, after=[first]) for _ in range(8)]
+    Bench(ram).run([first, second, *watch])
+    assert [access.answer for access in watch] == [7] * 8
+
+
 def stream(ram, address, enable=lambda port, token: True, **options):
     """Every token uses every port. Gives each port's accesses."""
     ports = range(len(ram.ports))
