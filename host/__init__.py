@@ -51,6 +51,7 @@ from clweave.host.image_formats import ImageFormat, get_supported_image_formats
 from clweave.host.image_transfers import enqueue_fill_image, enqueue_map_image
 from clweave.host.images import Image, ImageDescriptor, create_image, image_from_array
 from clweave.host.kernel import Kernel, enqueue_nd_range_kernel
+from clweave.host.maps import MemoryMap, enqueue_map_buffer
 from clweave.host.pipes import Pipe
 from clweave.host.platform import Device, Platform, get_platforms
 from clweave.host.program import Program, link_program
@@ -58,10 +59,8 @@ from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
 from clweave.host.samplers import Sampler
 from clweave.host.splitting import enqueue_split_kernel
 from clweave.host.transfers import (
-    MemoryMap,
     enqueue_copy,
     enqueue_fill_buffer,
-    enqueue_map_buffer,
     enqueue_migrate_mem_objects,
     enqueue_read_buffer,
     enqueue_write_buffer,

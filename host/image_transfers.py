@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from clweave.host import transfers
-from clweave.host.buffer import Buffer, host_bytes
+from clweave.host.buffer import Buffer
 from clweave.host.commands import Command
 from clweave.host.constants import command_type, status_code
 from clweave.host.errors import LogicError, RuntimeError
 from clweave.host.events import Event, WaitList
 from clweave.host.images import Image
-from clweave.host.memory import Bytes, Span
+from clweave.host.maps import MemoryMap, check_map, map_claim
+from clweave.host.memory import Span
 from clweave.host.queue import CommandQueue, do_nothing
 from clweave.host.rectangles import Rectangle
 
@@ -43,18 +44,8 @@ def copy_image(
     _require(given, "between an image and the host", "origin", "region")
     box = image.layout.box(_COPY, given["origin"], given["region"])
     outside = image.layout.outside(_COPY, box, pitches)
-    memory = host_bytes(other) if writes else transfers.writable_bytes(other)
-    if outside.size > memory.size:
-        what = f"the region has {outside.size:,} bytes, but the host's array only {memory.size:,}"
-        raise LogicError(_COPY, status_code.INVALID_VALUE, what)
-    host = outside.view(memory)
-
-    def transfer(data: Bytes) -> None:
-        np.copyto(*((box.view(data), host) if writes else (host, box.view(data))))
-
     kind = command_type.WRITE_IMAGE if writes else command_type.READ_IMAGE
-    extent = box.offset, box.size
-    event = transfers.enqueue_access(_COPY, queue, kind, image.pixels, extent, transfer, wait_for)
+    event = transfers.copy_with_host(queue, kind, image.pixels, box, other, outside, wait_for)
     return event.wait() if is_blocking else event
 
 
@@ -95,16 +86,16 @@ def enqueue_map_image(
     """An array from the region's first pixel on, the event, and the row and slice pitches."""
     routine = "enqueue_map_image"
     box, _ = _locate(routine, queue, img, origin, region)
-    span = transfers.check_map(routine, queue, img.pixels, flags, box.offset, box.size)
+    span = check_map(routine, queue, img.pixels, flags, box.offset, box.size)
     if np.dtype(dtype).hasobject:
         raise TypeError("an image cannot be mapped as Python objects")
     contents = img.pixels.span(routine, queue.context).data
     view: NDArray[Any] = np.ndarray(shape, dtype, contents, box.offset, strides, order)
-    claims = [transfers.map_claim(span, flags)]
+    claims = [map_claim(span, flags)]
     event = queue.submit(routine, command_type.MAP_IMAGE, do_nothing, wait_for, claims)
     if is_blocking:
         event.wait()
-    array = np.asarray(transfers.MemoryMap(queue, img.pixels, view))
+    array = np.asarray(MemoryMap(queue, img.pixels, view))
     return array, event, img.row_pitch, img.slice_pitch
 
 

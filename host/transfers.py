@@ -1,15 +1,13 @@
-"""Commands that copy, fill and map buffers."""
+"""Commands that copy, fill and migrate buffers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-from clweave.host.buffer import Buffer, array_size, host_bytes
-from clweave.host.claims import Claim
+from clweave.host.buffer import Buffer, host_bytes
 from clweave.host.commands import Command
 from clweave.host.constants import (
     command_type,
@@ -61,6 +59,8 @@ def enqueue_copy(
     if not isinstance(dest, Buffer) and not isinstance(src, Buffer):
         raise TypeError("enqueue_copy cannot copy from host to host: one side must be a Buffer")
     if rectangle:
+        if "region" not in rectangle and not any(name.endswith("_origin") for name in rectangle):
+            raise TypeError(f"enqueue_copy takes no argument {', '.join(rectangle)}")
         if src_offset or dst_offset or device_offset or dest_offset or byte_count is not None:
             raise TypeError(f"a copy with offsets or a byte_count takes no {', '.join(rectangle)}")
         return _copy_rectangle(queue, dest, src, rectangle, wait_for, is_blocking)
@@ -71,8 +71,8 @@ def enqueue_copy(
             raise TypeError("a copy between buffers takes src_offset and dst_offset")
         if byte_count is None or byte_count < 0:
             byte_count = min(src.size, dest.size)
-        source = _region("enqueue_copy", queue, src, src_offset, byte_count)
-        target = _region("enqueue_copy", queue, dest, dst_offset, byte_count)
+        source = find_region("enqueue_copy", queue, src, src_offset, byte_count)
+        target = find_region("enqueue_copy", queue, dest, dst_offset, byte_count)
         return copy_spans(queue, command_type.COPY_BUFFER, target, source, wait_for)
     if byte_count is not None or (src_offset if isinstance(dest, Buffer) else dst_offset):
         raise TypeError("the host's side of a copy takes no offset or byte_count: slice the array")
@@ -135,9 +135,9 @@ def enqueue_access(
     wait_for: WaitList,
 ) -> Event:
     """A read or write by the host: `transfer` is given the bytes at an offset and of a size."""
-    span = _region(routine, queue, buffer, *extent)
+    span = find_region(routine, queue, buffer, *extent)
     reads = kind in READS
-    _check_host_access(routine, buffer, map_flags.READ if reads else map_flags.WRITE)
+    check_host_access(routine, buffer, map_flags.READ if reads else map_flags.WRITE)
 
     def access(command: Command) -> None:
         with span.held() as data:
@@ -169,27 +169,39 @@ def _copy_rectangle(
         for side in sides
     )
     if between:
-        target = _region(routine, queue, dest, box.offset, box.size)
-        source = _region(routine, queue, src, other.offset, other.size)
+        target = find_region(routine, queue, dest, box.offset, box.size)
+        source = find_region(routine, queue, src, other.offset, other.size)
         kind = command_type.COPY_BUFFER_RECT
         return copy_spans(queue, kind, target, source, wait_for, box.view, other.view)
 
     writes = isinstance(dest, Buffer)
-    memory = host_bytes(src) if writes else writable_bytes(dest)
-    if other.offset + other.size > memory.size:
-        what = (
-            f"the region ends at byte {other.offset + other.size:,} of {memory.size:,} on the host"
-        )
+    kind = command_type.WRITE_BUFFER_RECT if writes else command_type.READ_BUFFER_RECT
+    buffer, hostbuf = (dest, src) if writes else (src, dest)
+    event = copy_with_host(queue, kind, buffer, box, hostbuf, other, wait_for)
+    return event.wait() if is_blocking else event
+
+
+def copy_with_host(
+    queue: CommandQueue,
+    kind: int,
+    buffer: Buffer,
+    box: Rectangle,
+    hostbuf: Any,
+    host_box: Rectangle,
+    wait_for: WaitList,
+) -> Event:
+    """Between a box of each, in the direction that `kind` has."""
+    routine, reads = "enqueue_copy", kind in READS
+    memory = writable_bytes(hostbuf) if reads else host_bytes(hostbuf)
+    if (end := host_box.offset + host_box.size) > memory.size:
+        what = f"the region needs {end:,} bytes, but the host's array has only {memory.size:,}"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
-    host = other.view(memory[other.offset :])
+    host = host_box.view(memory[host_box.offset :])
 
     def transfer(data: Bytes) -> None:
-        np.copyto(*((box.view(data), host) if writes else (host, box.view(data))))
+        np.copyto(*((host, box.view(data)) if reads else (box.view(data), host)))
 
-    kind = command_type.WRITE_BUFFER_RECT if writes else command_type.READ_BUFFER_RECT
-    buffer = dest if writes else src
-    event = enqueue_access(routine, queue, kind, buffer, (box.offset, box.size), transfer, wait_for)
-    return event.wait() if is_blocking else event
+    return enqueue_access(routine, queue, kind, buffer, (box.offset, box.size), transfer, wait_for)
 
 
 def copy_spans(
@@ -226,7 +238,7 @@ def enqueue_fill_buffer(
     """Repeat `pattern`, such as `np.float32(0)`, over `size` bytes."""
     routine = "enqueue_fill_buffer"
     unit = host_bytes(pattern).copy()
-    target = _region(routine, queue, mem, offset, size)
+    target = find_region(routine, queue, mem, offset, size)
     if unit.size not in PATTERN_SIZES:
         what = f"a pattern's size is a power of two up to 128 bytes, not {unit.size}"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
@@ -252,79 +264,11 @@ def enqueue_migrate_mem_objects(
     """It only takes its place in the order, since every launch brings its own buffers."""
     routine, buffers = "enqueue_migrate_mem_objects", list(mem_objects)
     for buffer in buffers:
-        _region(routine, queue, buffer.pixels if isinstance(buffer, Image) else buffer, 0, 0)
+        find_region(routine, queue, buffer.pixels if isinstance(buffer, Image) else buffer, 0, 0)
     if not buffers or flags & ~sum(mem_migration_flags.names()):
         what = "it takes one or more buffers, and a combination of mem_migration_flags"
         raise LogicError(routine, status_code.INVALID_VALUE, what)
     return queue.submit(routine, command_type.MIGRATE_MEM_OBJECTS, do_nothing, wait_for)
-
-
-class MemoryMap:
-    """The `base` of a mapped array, which is a view of the buffer itself."""
-
-    def __init__(self, queue: CommandQueue, buffer: Buffer, view: NDArray[Any]) -> None:
-        self.__array_interface__ = view.__array_interface__
-        self._queue, self._view = queue, view
-        self._buffer: Buffer | None = buffer
-        buffer.map_count += 1
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
-
-    def release(self, queue: CommandQueue | None = None, wait_for: WaitList = None) -> Event:
-        if self._buffer is None:
-            raise LogicError("release", status_code.INVALID_VALUE, "the map was released before")
-        queue = queue or self._queue
-        if queue.context is not self._buffer.context:
-            what = "the buffer belongs to another context than the queue"
-            raise LogicError("release", status_code.INVALID_CONTEXT, what)
-        event = queue.submit("release", command_type.UNMAP_MEM_OBJECT, do_nothing, wait_for)
-        self._buffer.map_count -= 1
-        self._buffer = None
-        return event
-
-
-def enqueue_map_buffer(
-    queue: CommandQueue,
-    buf: Buffer,
-    flags: int,
-    offset: int,
-    shape: int | Sequence[int],
-    dtype: DTypeLike,
-    order: Literal["C", "F"] = "C",
-    strides: Sequence[int] | None = None,
-    wait_for: WaitList = None,
-    is_blocking: bool = True,
-) -> tuple[NDArray[Any], Event]:
-    """An array over the buffer from byte `offset` on; `array.base.release()` ends the map."""
-    routine = "enqueue_map_buffer"
-    span = check_map(routine, queue, buf, flags, offset, array_size(shape, dtype))
-    contents = buf.span(routine, queue.context).data
-    view: NDArray[Any] = np.ndarray(shape, dtype, contents, offset, strides, order)
-    event = queue.submit(
-        routine, command_type.MAP_BUFFER, do_nothing, wait_for, [map_claim(span, flags)]
-    )
-    if is_blocking:
-        event.wait()
-    return np.asarray(MemoryMap(queue, buf, view)), event
-
-
-def check_map(
-    routine: str, queue: CommandQueue, buffer: Buffer, flags: int, offset: int, size: int
-) -> Span:
-    span = _region(routine, queue, buffer, offset, size)
-    if flags & ~(map_flags.READ | map_flags.WRITE) and flags != map_flags.WRITE_INVALIDATE_REGION:
-        what = f"the flags are READ, WRITE, both, or WRITE_INVALIDATE_REGION, not {flags:#x}"
-        raise LogicError(routine, status_code.INVALID_VALUE, what)
-    _check_host_access(routine, buffer, flags)
-    return span
-
-
-def map_claim(span: Span, flags: int) -> Claim:
-    return span.claim(writes=flags != map_flags.READ)
 
 
 def writable_bytes(hostbuf: Any) -> Bytes:
@@ -334,7 +278,7 @@ def writable_bytes(hostbuf: Any) -> Bytes:
     return target
 
 
-def _region(routine: str, queue: CommandQueue, buffer: Buffer, offset: int, size: int) -> Span:
+def find_region(routine: str, queue: CommandQueue, buffer: Buffer, offset: int, size: int) -> Span:
     CommandQueue.require(routine, queue)
     if not isinstance(buffer, Buffer):
         what = f"expected a Buffer, not {type(buffer).__name__}"
@@ -342,7 +286,7 @@ def _region(routine: str, queue: CommandQueue, buffer: Buffer, offset: int, size
     return buffer.region(routine, queue.context, offset, size)
 
 
-def _check_host_access(routine: str, buffer: Buffer, access: int) -> None:
+def check_host_access(routine: str, buffer: Buffer, access: int) -> None:
     forbidding = mem_flags.HOST_NO_ACCESS
     if access & map_flags.READ:
         forbidding |= mem_flags.HOST_WRITE_ONLY

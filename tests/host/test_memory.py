@@ -75,3 +75,12 @@ def test_read_only_host_memory_is_left_alone(emu):
     buffer = cl.Buffer(emu.context, cl.mem_flags.USE_HOST_PTR, hostbuf=constant)
     cl.enqueue_fill_buffer(emu.queue, buffer, np.uint8(1), 0, 4)
     assert not any(constant) and emu.read(buffer, np.uint8).all()
+
+
+def test_mapped_structs_keep_their_padding_unnamed(emu):
+    item = np.dtype([("tag", "i1"), ("weight", "f4"), ("count", "i2")], align=True)
+    items, buffer = np.array([(1, 0.5, 3), (4, 2.0, 6)], item), emu.buffer(bytes(24))
+    mapped, _ = cl.enqueue_map_buffer(emu.queue, buffer, cl.map_flags.WRITE, 0, 2, item)
+    with mapped.base:
+        mapped[:] = items
+    assert emu.read(buffer, item).tolist() == items.tolist()

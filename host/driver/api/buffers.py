@@ -21,9 +21,9 @@ from clweave.host.driver.call import Call
 from clweave.host.driver.client import ClientMemory
 from clweave.host.driver.line import Line, Operation
 from clweave.host.driver.queries import HOST_PTR
+from clweave.host.maps import check_map, map_claim
 from clweave.host.memory import MemoryObject
 from clweave.host.queue import do_nothing
-from clweave.host.transfers import check_map, map_claim
 
 BUFFER_CREATE_TYPE_REGION = 0x1220
 
