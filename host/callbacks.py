@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
 from collections import deque
@@ -35,7 +36,9 @@ class Callbacks:
             self._thread = threading.Thread(
                 target=self._work, name="clweave callbacks", daemon=True
             )
-            self._thread.start()
+            # If there is no thread to be had, the next callback tries again.
+            with contextlib.suppress(RuntimeError):
+                self._thread.start()
 
     def await_due(self) -> None:
         if (due := self._posted) > self._awaited and not self.is_current_thread:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -44,9 +43,7 @@ class Context(Counted):
         self.addresses = AddressSpace()
         self.scheduler = Scheduler()
         self.output: Callable[[bytes], object] = write_to_standard_output
-        # Registering anew puts it ahead of the handlers that remove what commands may need.
-        atexit.unregister(shutdown.at_exit)
-        atexit.register(shutdown.at_exit)
+        shutdown.register()
 
     def __repr__(self) -> str:
         return f"<clweave.host.Context on {', '.join(device.name for device in self.devices)}>"

@@ -5,6 +5,7 @@ Of two whose claims conflict, the one that was ready first ends before the other
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import os
@@ -169,9 +170,18 @@ class Scheduler:
             elif command.design is None and not self._has_room():
                 self._crowded_out.append(command)
             else:
-                self._running[command] = None
-                self._advance(command, state.RUNNING)
-                threading.Thread(None, self._run, "clweave command", [command], daemon=True).start()
+                self._start(command)
+
+    def _start(self, command: Command) -> None:
+        self._running[command] = None
+        self._advance(command, state.RUNNING)
+        try:
+            threading.Thread(None, self._run, "clweave command", [command], daemon=True).start()
+        except builtins.RuntimeError as error:
+            del self._running[command]
+            failure = Failure(RuntimeError("wait", status_code.OUT_OF_RESOURCES, str(error)))
+            unnoticed[failure] = None
+            self._end(command, failure, failure.code)
 
     def _has_room(self) -> bool:
         return sum(command.design is None for command in self._running) < MOST_RUNNING

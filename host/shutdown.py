@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import sys
+import threading
 import time
 
 from clweave.host.commands import unnoticed
@@ -14,13 +16,19 @@ STOP_SECONDS = 3.0
 _STEP_SECONDS = 0.05
 
 
+_grace_used = 0.0
+
+
+def register() -> None:
+    """Doing so anew puts the handler ahead of those that remove what commands may need."""
+    atexit.unregister(at_exit)
+    atexit.register(at_exit)
+
+
 def settle(*, graceful: bool) -> int:
     """End all commands, after some grace if wanted. Returns how many were cut short."""
-    with contextlib.suppress(KeyboardInterrupt):
-        grace = GRACE_SECONDS * graceful
-        for scheduler in list(schedulers):
-            while grace > 0 and not scheduler.await_idle(_STEP_SECONDS):
-                grace -= _STEP_SECONDS * (not scheduler.preparing)
+    if graceful:
+        _give_grace()
     ended = cancel_all("the program ended")
     with contextlib.suppress(KeyboardInterrupt):
         deadline = time.monotonic() + STOP_SECONDS
@@ -43,13 +51,34 @@ def warn_of_ended(count: int) -> None:
 
 
 def at_exit() -> None:
-    crashed = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    crashed = _has_crashed()
     ended = settle(graceful=not crashed)
     warn_of_ended(0 if crashed else ended)
     for failure in list(unnoticed):
         print(f"clweave: error: nothing waited for this command: {failure.error}", file=sys.stderr)
     if unnoticed and not crashed:
         _fail_at_the_very_end()
+
+
+def _has_crashed() -> bool:
+    return hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+
+
+def _give_grace() -> None:
+    global _grace_used
+    try:
+        for scheduler in list(schedulers):
+            while _grace_used < GRACE_SECONDS and not scheduler.await_idle(_STEP_SECONDS):
+                _grace_used += _STEP_SECONDS * (not scheduler.preparing)
+    except KeyboardInterrupt:
+        _grace_used = GRACE_SECONDS
+
+
+def _before_exit() -> None:
+    """Commands need threads, and from Python 3.12 on none starts once exit handlers run."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    if all(thread.daemon for thread in others) and not _has_crashed():
+        _give_grace()
 
 
 def _fail_at_the_very_end() -> None:
@@ -63,3 +92,8 @@ def _fail_at_the_very_end() -> None:
         libc = ctypes.CDLL(None)
         for function, argument in (libc["_exit"], 1), (libc["fflush"], 0):
             libc["__cxa_atexit"](function, ctypes.c_void_p(argument), None)
+
+
+# It is the only hook that comes early enough, and `concurrent.futures` relies on it too.
+with contextlib.suppress(AttributeError, RuntimeError):
+    threading._register_atexit(_before_exit)  # type: ignore[attr-defined]

@@ -235,6 +235,27 @@ program.poke(queue, (1,), None, buffer, 9)
     assert "k.cl:2:" in errors and "Traceback" not in errors
 
 
+def test_commands_left_at_the_end_run_before_python_refuses_threads():
+    tail = """
+import atexit, threading
+atexit.register(setattr, threading.Thread, "start", None)
+for number in range(3):
+    program.greet(queue, (1,), None, number)
+"""
+    with start_script(tail) as script:
+        assert script.communicate(timeout=120) == ("hello 0\nhello 1\nhello 2\n", "")
+
+
+def test_command_that_gets_no_thread_fails_and_the_queue_goes_on(emu, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch, pytest.raises(cl.RuntimeError, match="new thread"):
+        patch.setattr(threading.Thread, "start", refuse)
+        cl.enqueue_marker(emu.queue).wait()
+    cl.enqueue_marker(emu.queue).wait()
+
+
 def test_end_of_the_program_stops_an_endless_kernel():
     tail = """
 cl.shutdown.GRACE_SECONDS = 0.1
