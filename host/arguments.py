@@ -108,7 +108,14 @@ class Parameter:
                 value = (value.real, value.imag)
             if isinstance(value, tuple | list) and self._lanes > 1:
                 return self._check_size(b"".join(map(self._pack_number, value)), value)
-        raise self._refuse(f"takes {self._expected}, not {_describe(value)}")
+        try:
+            # Those of ctypes and the array module, for instance.
+            memory = memoryview(value)
+        except TypeError:
+            raise self._refuse(f"takes {self._expected}, not {_describe(value)}") from None
+        if self._scalar is None:
+            return self._check_size(bytes(memory), value)
+        return self._pack_array(np.asarray(memory))
 
     def _pack_number(self, number: Any) -> bytes:
         assert self._scalar is not None

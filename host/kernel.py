@@ -166,10 +166,7 @@ def enqueue_nd_range_kernel(
 
     `timeout` ends the launch with an error after that many seconds; `wave` names a VCD file.
     """
-    CommandQueue.require(ROUTINE, queue)
-    if kernel.context is not queue.context:
-        what = f"the kernel {kernel.function_name} belongs to another context than the queue"
-        raise LogicError(ROUTINE, status_code.INVALID_CONTEXT, what)
+    check_launch(ROUTINE, queue, kernel)
     executable, values = kernel.executable, kernel.bound_values()
     geometry = launch_geometry(
         executable.kernel,
@@ -179,3 +176,13 @@ def enqueue_nd_range_kernel(
         g_times_l=g_times_l,
     )
     return executable.enqueue(queue, geometry, values, wait_for, timeout=timeout, wave=wave)
+
+
+def check_launch(routine: str, queue: CommandQueue, kernel: Kernel) -> None:
+    CommandQueue.require(routine, queue)
+    if not isinstance(kernel, Kernel):
+        what = f"expected a Kernel, not {type(kernel).__name__}"
+        raise LogicError(routine, status_code.INVALID_KERNEL, what)
+    if kernel.context is not queue.context:
+        what = f"the kernel {kernel.function_name} belongs to another context than the queue"
+        raise LogicError(routine, status_code.INVALID_CONTEXT, what)

@@ -47,7 +47,9 @@ _CODES = {
     "compile": (status_code.INVALID_COMPILER_OPTIONS, status_code.COMPILE_PROGRAM_FAILURE),
     "link_program": (status_code.INVALID_LINKER_OPTIONS, status_code.LINK_PROGRAM_FAILURE),
 }
-_SHELL_WORDS = re.compile(r'\s-(?:[DIw]|Werror|cl-|-|create-library|enable-link)|^(?:-I\s*)?"')
+_SHELL_WORDS = re.compile(
+    r'\s-(?:[DIw]|Werror|cl-|-|create-library|enable-link)|^(?:-I\s*)?"|="[^"]*\s|\\"'
+)
 
 
 class Program(Counted):
@@ -139,8 +141,8 @@ class Program(Counted):
             self._keep(kind, unit, parsed, sealed or (library and ENABLE_LINK_OPTIONS not in own))
         return self._warn()
 
-    def get_build_info(self, device: Device, param: int) -> Any:
-        self._check_devices("get_build_info", [device])
+    def get_build_info(self, device: Device | None, param: int) -> Any:
+        self._check_devices("get_build_info", None if device is None else [device])
         kind = self._binary.kind if self._binary else program_binary_type.NONE
         answers = {
             program_build_info.STATUS: self._status,
@@ -282,7 +284,7 @@ def _options_of(binary: Binary) -> BuildOptions:
 
 
 def _join(items: Sequence[str]) -> str:
-    """PyOpenCL joins a list with spaces, so an item may hold several options or a quoted path.
+    """PyOpenCL joins a list with spaces, so an item may hold several options or quoted words.
 
     Any other item is one word, even if it has spaces.
     """

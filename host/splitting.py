@@ -20,7 +20,7 @@ from clweave.host.errors import LogicError
 from clweave.host.events import Event, Times, UserEvent, WaitList, listed_events
 from clweave.host.executable import Executable
 from clweave.host.geometry import Sizes, choose_local_size, launch_geometry
-from clweave.host.kernel import Kernel
+from clweave.host.kernel import Kernel, check_launch
 from clweave.host.queue import CommandQueue, enqueue_barrier, enqueue_marker
 from clweave.host.specialising import plain_values
 
@@ -175,10 +175,7 @@ def _check_queues(
     queues: Sequence[CommandQueue], kernel: Kernel, weights: Sequence[float] | None
 ) -> None:
     for queue in queues:
-        CommandQueue.require(ROUTINE, queue)
-        if queue.context is not kernel.context:
-            what = f"the kernel {kernel.function_name} belongs to another context than a queue"
-            raise LogicError(ROUTINE, status_code.INVALID_CONTEXT, what)
+        check_launch(ROUTINE, queue, kernel)
     if not queues or len({queue.device for queue in queues}) < len(queues):
         what = 'it takes one queue for each device; Device("sim#2") is a second simulated one'
         raise LogicError(ROUTINE, status_code.INVALID_VALUE, what)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pyopencl
 import pytest
@@ -32,8 +33,10 @@ def through_driver(tmp_path_factory):
     environment = program_environment("emu") | {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("c"))}
     # PyOpenCL reads this without a default when a build fails for its options.
     environment["PYOPENCL_CACHE_FAILURE_FATAL"] = "1"
-    command = [sys.executable, "-P", scripts.__file__]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    command, root = [sys.executable, "-m", scripts.__name__], Path(__file__).parents[2]
+    done = subprocess.run(
+        command, cwd=root, env=environment, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
