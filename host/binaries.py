@@ -93,7 +93,7 @@ def encode_module(tokens: Sequence[Token], standard: int) -> str:
 
 def decode_module(text: str) -> Module:
     from clweave.hls.frontend.linking import Module
-    from clweave.hls.frontend.tokens import DIGRAPHS, HASH, PASTE, Token, classify
+    from clweave.hls.frontend.tokens import Token, classify
 
     try:
         fields = json.loads(text)
@@ -103,9 +103,8 @@ def decode_module(text: str) -> Module:
             file, number, line = lines[index]
             if not (kind := "pragma" if spelling.startswith(_PRAGMA) else classify(spelling)):
                 raise _malformed()
-            # The preprocessor leaves none of these, and encoding refuses half a surrogate pair.
-            if spelling in DIGRAPHS or spelling in (*HASH, *PASTE) or not spelling.encode():
-                raise _malformed()
+            # No source gives half of a surrogate pair, and this refuses one.
+            spelling.encode()
             location = Location(file, number, int(column), line)
             tokens.append(Token(kind, spelling.removeprefix(_PRAGMA), location, spaced=True))
         return Module(tokens, int(fields["standard"]))

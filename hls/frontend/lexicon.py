@@ -15,7 +15,7 @@ from pycparser import c_lexer
 
 from clweave.hls.diagnostics import CompileError, Diagnostic, Location
 from clweave.hls.frontend.predefined import EXTENSIONS
-from clweave.hls.frontend.tokens import Budget, Token, tokenize_fragment
+from clweave.hls.frontend.tokens import Budget, Token, stray_error, tokenize_fragment
 from clweave.hls.frontend.vendors import (
     ON_KERNELS,
     ON_LOOPS,
@@ -116,9 +116,11 @@ class Lexicon:
             elif token.kind == "identifier":
                 type, value = keywords.get(token.text) or ("ID", token.text)
                 lexicon.lexemes.append(Lexeme(type, value, token.location))
-            else:
-                type = _LITERALS.get(token.kind) or _PUNCTUATORS[token.text]
+            elif type := _LITERALS.get(token.kind) or _PUNCTUATORS.get(token.text, ""):
                 lexicon.lexemes.append(Lexeme(type, token.text, token.location))
+            else:
+                # The operands of a pragma have not been through the preprocessor's check.
+                raise stray_error(token)
         lexicon._mark_pipes()
         return lexicon
 

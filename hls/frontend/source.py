@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 
 from clweave.hls.diagnostics import CompileError, Location
 
 MAX_SOURCE_BYTES = 8 << 20
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _UTF8_MARK_READ_AS_LATIN1 = codecs.BOM_UTF8.decode("latin-1")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -36,18 +30,9 @@ def read_lines(source: str | bytes, filename: str) -> list[str]:
 
 
 def _decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    # Without a mark, UTF-16 shows itself by the zero byte in each ASCII character.
-    head = data[:256].rstrip(b"\0")
-    for zeros, others, encoding in (
-        (head[1::2], head[0::2], "utf-16-le"),
-        (head[0::2], head[1::2], "utf-16-be"),
-    ):
-        if zeros.count(0) > len(zeros) / 2 and others.count(0) < len(others) / 8:
-            return data.decode(encoding, "replace")
-    return data.decode("utf-8", "surrogateescape")
+    # Like JSON, C starts with an ASCII character, which tells the Unicode encodings apart.
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
 
 
 def _as_windows_1252(escaped: re.Match[str]) -> str:

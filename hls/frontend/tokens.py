@@ -152,7 +152,7 @@ def stray_error(token: Token) -> CompileError:
     elif token.text in HASH + PASTE:
         message = f"stray '{token.text}': a directive must be the first thing on its line"
     elif character.isascii() and character.isprintable():
-        message = f"stray '{character}' in the program"
+        message = f"stray '{token.text}' in the program"
     else:
         name = unicodedata.name(character, "a control character").lower()
         message = f"stray U+{ord(character):04X} ({name}) in the program"
