@@ -21,6 +21,7 @@ from clweave.hdl.yosys import Yosys
 from clweave.hls.joint import Joint
 from clweave.hls.manifest import Manifest
 from clweave.hls.network.model import Network
+from clweave.hls.recursion import deep_recursion
 from clweave.hls.target import Family
 
 Port = tuple[str, wiring.Flow, Value]
@@ -94,8 +95,8 @@ def _write_modules(
     progress: Callable[[str], object] | None,
     family: Family,
 ) -> str:
-    # Yosys loads while the design is elaborated.
-    with Yosys(progress) as yosys, _without_garbage_collection():
+    # Yosys loads while the design is elaborated. Amaranth recurses along each chain of wires.
+    with Yosys(progress) as yosys, _without_garbage_collection(), deep_recursion():
         library = Library(prefix=f"{name}.shared.", family=family)
         top = create_top(library)
         ports = [(port.replace("__", "_"), flow, value) for port, flow, value in flat_ports(top)]

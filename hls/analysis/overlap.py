@@ -21,6 +21,8 @@ from clweave.hls.target import ADDRESS_BITS
 Place = tuple[Hashable, ...]
 
 _HALF = 1 << ADDRESS_BITS - 1
+# Each pair of accesses takes a proof of its own. After so many, the others are kept in order.
+_MOST_ROW_PROOFS = 20_000
 
 
 class _Base(NamedTuple):
@@ -64,6 +66,7 @@ class Overlap:
         self._loops = [op for op in walk(kernel.body) if isinstance(op, Loop)]
         self._has_partners = sharing_fence(kernel) is not None
         self._rows: dict[Loop, Rows] = {}
+        self._row_proofs = 0
         self._grain = 1 << max(self._sizes.values(), default=1).bit_length()
 
     def address(self, op: Op) -> Sum:
@@ -141,7 +144,10 @@ class Overlap:
                 terms += [(var, second.terms.get(var, 0)), (var, -first.terms.get(var, 0))]
             else:
                 stride = wrap(stride + step.constant * first.terms[var])
-        return self._can_meet(a, b, gap.constant, terms, stride) and not rows.keep_apart(a, b)
+        if not self._can_meet(a, b, gap.constant, terms, stride):
+            return False
+        self._row_proofs += 1
+        return self._row_proofs > _MOST_ROW_PROOFS or not rows.keep_apart(a, b)
 
     def _rows_of(self, loop: Loop) -> Rows:
         if loop not in self._rows:

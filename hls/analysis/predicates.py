@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import lru_cache
 
-from clweave.hls.ir.nodes import FALSE, TRUE, Value, producer
+from clweave.hls.ir.nodes import FALSE, TRUE, Const, Value, Var, producer
 
 Literal = tuple[Value, bool]
 
@@ -16,7 +16,7 @@ _MOST_LITERALS = 48
 def negation(value: Value) -> Value | None:
     """The predicate of which `value` is the `not`, if it is one."""
     op = producer(value, "xor")
-    return op.args[0] if op and op.args[1] == TRUE else None
+    return op.args[0] if op and _is_true(op.args[1]) else None
 
 
 @lru_cache(maxsize=256)
@@ -24,15 +24,18 @@ def literals(predicate: Value, truth: bool = True) -> Mapping[Literal, None]:
     """Values whose truth is known wherever `predicate` has the given one, nearest first."""
     found: dict[Literal, None] = {}
     queue = [(predicate, truth)]
-    for value, holds in queue:
-        if len(found) == _MOST_LITERALS:
-            break
-        if inverse := negation(value):
-            queue.append((inverse, not holds))
-        elif (value, holds) not in found:
-            found[value, holds] = None
-            if op := producer(value, "and" if holds else "or"):
-                queue += [(arg, holds) for arg in op.args]
+    # Every pass comes here for each predicate, so this spells out `producer` and `negation`.
+    for literal in queue:
+        value, holds = literal
+        op = value.op if isinstance(value, Var) else None
+        if op and op.opcode == "xor" and _is_true(op.args[1]):
+            queue.append((op.args[0], not holds))
+        elif literal not in found:
+            found[literal] = None
+            if len(found) == _MOST_LITERALS:
+                break
+            if op and op.opcode == ("and" if holds else "or"):
+                queue += (op.args[0], holds), (op.args[1], holds)
     return found
 
 
@@ -49,19 +52,27 @@ def disjoint(first: Value, second: Value) -> bool:
     if TRUE in (first, second):
         return False
     known, other = literals(first), literals(second)
+    fewer, more = (known, other) if len(known) < len(other) else (other, known)
     return (
-        any((value, not holds) in known for value, holds in other)
+        any((value, not holds) in more for value, holds in fewer)
         or _follows(known, second, False, 3)
         or _follows(other, first, False, 3)
     )
 
 
 def _follows(known: Mapping[Literal, None], value: Value, truth: bool, depth: int) -> bool:
-    if inverse := negation(value):
-        return _follows(known, inverse, not truth, depth)
+    op = value.op if isinstance(value, Var) else None
+    if op and op.opcode == "xor" and _is_true(op.args[1]):
+        return _follows(known, op.args[0], not truth, depth)
     if (value, truth) in known:
         return True
-    if depth == 0 or not (op := producer(value, "and", "or")):
+    if depth == 0 or op is None or op.opcode not in ("and", "or"):
         return False
-    combine = all if (op.opcode == "and") == truth else any
-    return combine(_follows(known, arg, truth, depth - 1) for arg in op.args)
+    needs_both = (op.opcode == "and") == truth
+    if _follows(known, op.args[0], truth, depth - 1) != needs_both:
+        return not needs_both
+    return _follows(known, op.args[1], truth, depth - 1)
+
+
+def _is_true(value: Value) -> bool:
+    return isinstance(value, Const) and value.bits == value.type.width == 1

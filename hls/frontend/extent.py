@@ -24,8 +24,6 @@ MAX_INLINED_NODES = 250_000
 MAX_OPERATIONS = 100_000
 MAX_TABLE_BYTES = 64 << 20
 MAX_ERRORS = 20
-# Python frames for the deepest tree. Calls between Python functions take no C stack.
-RECURSION_LIMIT = 50_000
 
 _BRACKETS = {**dict.fromkeys("([{", 1), **dict.fromkeys(")]}", -1)}
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pycparser import c_ast
@@ -23,6 +21,7 @@ from clweave.hls.options import BuildOptions
 from clweave.hls.passes.relaxed_math import relax_math
 from clweave.hls.passes.sums import reorder_sums
 from clweave.hls.pipework import check_ends
+from clweave.hls.recursion import deep_recursion
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def link(
     """
     unit = Unit(options, list(warnings))
     unit.library = library.open_scope(unit)
-    with _deep_recursion():
+    with deep_recursion():
         signatures = _check_all(unit, modules)
         functions.check_calls(unit, complete=complete)
         _stop_on_errors(unit)
@@ -124,13 +123,3 @@ def _in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
     return sorted(
         dict.fromkeys(diagnostics), key=lambda d: (files.index(d.location.file), d.location.line)
     )
-
-
-@contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, extent.RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)

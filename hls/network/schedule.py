@@ -108,7 +108,26 @@ class _Problem:
             floors = {r: self.stages[send] - longest_span(r, span + 1) for r, send in recurrences}
             if all(self.stages[receive] >= floor for receive, floor in floors.items()):
                 return True
+            if self._has_positive_cycle(recurrences, floors):
+                break
         return False
+
+    def _has_positive_cycle(
+        self, recurrences: Collection[tuple[Op, Op]], floors: dict[Op, int]
+    ) -> bool:
+        """Whether some reads push each other later for ever, which spares waiting to see it."""
+        # For each operation, a read from which a path without slack leads to it.
+        origins = {receive: receive for receive in floors}
+        for op in self._nodes:
+            for tail, edge in self.graph.pred[op].items():
+                if tail in origins and self.stages[tail] + edge["distance"] == self.stages[op]:
+                    origins.setdefault(op, origins[tail])
+        pushes = nx.DiGraph(
+            (origins[send], receive)
+            for receive, send in recurrences
+            if send in origins and floors[receive] >= self.stages[receive]
+        )
+        return any(floors[r] > self.stages[r] for cycle in nx.simple_cycles(pushes) for r in cycle)
 
     def _solve(self, floors: dict[Op, int]) -> None:
         for op in self._nodes:

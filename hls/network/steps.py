@@ -58,10 +58,12 @@ class Values:
 
     def recipe(self, value: Value) -> list[Op]:
         """The operations that make `value` from its root."""
-        if not isinstance(value, Var) or value not in self._roots:
-            return []
-        assert value.op is not None
-        return [*self.recipe(value.op.args[0]), value.op]
+        ops = []
+        while isinstance(value, Var) and value in self._roots:
+            assert value.op is not None
+            ops.append(value.op)
+            value = value.op.args[0]
+        return ops[::-1]
 
     def request(self, op: Op) -> list[Var]:
         """What a unit is sent for each token."""
