@@ -30,3 +30,4 @@ lint:
 bench:
 	@$(PREPARE) bench
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.growth

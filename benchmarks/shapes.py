@@ -72,6 +72,13 @@ def _array(count: int) -> str:
     )
 
 
+def _sums(count: int) -> str:
+    declared = (f"uint s{k} = 0;" for k in range(count))
+    added = (f"s{k} = (s{k} ^ j) + (s{k} >> 1) * v + {k};" for k in range(count))
+    loop = ["for (uint j = 0; j < n; j++) {", *added, "}"]
+    return _kernel([*declared, *loop, *(f"x ^= s{k};" for k in range(count))])
+
+
 def _repeated(statement: Callable[[int], str]) -> Callable[[int], str]:
     return lambda count: _kernel(map(statement, range(count)))
 
@@ -93,7 +100,7 @@ SHAPES = {
     ),
     "scattering-branches": Shape(
         "`else if`, each with a store to its own place",
-        100,
+        20,
         lambda count: _branches(count, lambda k: f"more[{k} * n + i] = x;"),
     ),
     "cases": Shape("cases of a `switch`", 100, _cases),
@@ -106,9 +113,10 @@ SHAPES = {
     "loops": Shape(
         "loops in a row", 5, _repeated(lambda k: f"for (uint j = 0; j < n; j++) x = {_step(k)};")
     ),
+    "sums": Shape("values carried round one loop", 20, _sums),
     "functions": Shape("functions", 100, _functions),
-    "macros": Shape("macros", 500, _macros),
+    "macros": Shape("macros", 300, _macros),
     "unrolled": Shape("unrolled iterations", 100, _unrolled),
-    "table": Shape("entries of a `constant` table", 3000, _table),
+    "table": Shape("entries of a `constant` table", 2000, _table),
     "array": Shape("words of a `local` array", 16384, _array),
 }
