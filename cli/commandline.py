@@ -33,6 +33,7 @@ build options, anywhere on the line:
   --checked             build bounds checks into the hardware
   --profile             build counters into the hardware
   --board=BOARD         build for a board: its FPGA, clock and bus
+  --family=F            the FPGA family to reckon with: ecp5, ice40 or xc7
   --lean                build the smallest hardware, however slow
   --clock=MHZ           the clock to schedule for (default: the board's, or 100)
   --bus-width=BITS      the width of the memory port (default: the board's, or 256)

@@ -7,12 +7,11 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from clweave.cli.commandline import parse
 from clweave.cli.errors import DONE, FAULT, INTERRUPTED, WRONG_USAGE, Failure
 from clweave.hdl.yosys import YosysError
-from clweave.hls.diagnostics import CompileError
+from clweave.hls.diagnostics import CompileError, describe_internal_error, show_warning
 from clweave.sim.errors import DeviceError, SettingsError
 
 
@@ -22,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = show_warning
             status = _run(sys.argv[1:] if argv is None else list(argv))
         sys.stdout.flush()
         return status
@@ -45,11 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("CLWEAVE_DEBUG"):
             raise
-        return _complain(
-            f"clweave: error: internal error ({type(error).__name__}: {error})\n"
-            "This is a fault in clweave. Set CLWEAVE_DEBUG=1 to get the details for a bug report.",
-            FAULT,
-        )
+        return _complain(describe_internal_error(error), FAULT)
 
 
 def _run(words: list[str]) -> int:
@@ -65,10 +60,3 @@ def _complain(message: object, status: int) -> int:
     warnings.filterwarnings("ignore", message=".* created but never used")
     print(message, file=sys.stderr)
     return status
-
-
-def _show_warning(
-    message: Warning | str, category: type[Warning], *place: Any, **more: Any
-) -> None:
-    located = category.__name__ == "CompilerWarning"
-    print(str(message).strip("\n") if located else f"clweave: warning: {message}", file=sys.stderr)

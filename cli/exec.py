@@ -13,7 +13,12 @@ from clweave.boards.options import parse_options
 from clweave.cli.commandline import Parser
 from clweave.cli.errors import UsageError
 from clweave.hls.options import OptionError
-from clweave.host.driver.library import ONLY_PLATFORM_VARIABLE, OPTIONS_VARIABLE, vendors_folder
+from clweave.host.driver.library import (
+    ONLY_PLATFORM_VARIABLE,
+    OPTIONS_VARIABLE,
+    PLATFORM_VARIABLE,
+    vendors_folder,
+)
 from clweave.host.platform import chosen_devices
 from clweave.sim.cache import cache_folder
 from clweave.sim.settings import Settings
@@ -23,7 +28,7 @@ _OTHER_PLATFORMS = ("OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM")
 
 
 def declare(parser: Parser) -> None:
-    parser.usage = "clweave exec [--on DEVICE] [--build-options=OPTIONS] -- PROGRAM [ARGUMENT...]"
+    parser.usage = "clweave exec [--on DEVICE] [OPTION...] -- PROGRAM [ARGUMENT...]"
     add = parser.add_argument
     add(
         "--on",
@@ -31,6 +36,12 @@ def declare(parser: Parser) -> None:
         help="one or several, as in sim,sim (default: $CLWEAVE_DEVICE, or sim)",
     )
     add("--build-options", metavar="OPTIONS", help="add these to each build, such as --checked")
+    add(
+        "--platform",
+        metavar="NAME",
+        help="stand in for the platform of that name, such as Xilinx, and take a .cl file "
+        "where the program loads a bitstream",
+    )
     add("program", metavar="PROGRAM", nargs=argparse.REMAINDER, help="and its arguments")
 
 
@@ -39,6 +50,8 @@ def execute(arguments: Namespace) -> None:
     if not command or not command[0]:
         raise UsageError("name the program to run: clweave exec -- ./program", "clweave exec")
     environment = program_environment(arguments.on, arguments.build_options)
+    if arguments.platform is not None:
+        environment[PLATFORM_VARIABLE] = arguments.platform
     sys.stdout.flush()
     # Python ignores these, and the program would inherit that.
     handlers = {
@@ -70,7 +83,7 @@ def program_environment(device: str | None, options: str | None = None) -> dict[
         environment |= {OPTIONS_VARIABLE: options, "PYOPENCL_NO_CACHE": "1"}
     return environment | {
         "OCL_ICD_VENDORS": os.path.join(vendors_folder(), ""),
-        "PYOPENCL_CTX": cl.Platform.name,
+        "PYOPENCL_CTX": "0",
         "CLWEAVE_CACHE": str(cache_folder()),
         ONLY_PLATFORM_VARIABLE: "1",
     }

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from clweave.cli.commandline import Parser
 from clweave.cli.errors import UsageError
-from clweave.cli.outputs import write_files
+from clweave.cli.outputs import check_folder, write_files
 from clweave.host.driver.library import LIBRARY, ONLY_PLATFORM_VARIABLE, REGISTRATION, shim_library
 
 SYSTEM_FOLDER = Path("/etc/OpenCL/vendors")
+_ADVICE = "; run this as root, or use `clweave exec`, which needs no installing"
 
 
 def declare(parser: Parser) -> None:
@@ -44,7 +45,7 @@ def loaders_folder() -> Path:
 
 def _install(folder: Path) -> None:
     """The library is copied, since the cache may be deleted. The loader reads only .icd files."""
-    _check_access(folder)
+    check_folder(folder, _ADVICE)
     library, text = shim_library().read_bytes(), os.fsencode(folder / LIBRARY) + b"\n"
     write_files(
         folder,
@@ -60,16 +61,7 @@ def _uninstall(folder: Path) -> None:
     if not present:
         print(f"clweave is not installed in {folder}")
         return
-    _check_access(folder)
+    check_folder(folder, _ADVICE)
     for path in present:
         path.unlink()
         print(f"removed {path}")
-
-
-def _check_access(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise UsageError(f"cannot write here: {nearest} is not a folder", folder)
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        advice = "run this as root, or use `clweave exec`, which needs no installing"
-        raise UsageError(f"cannot write here; {advice}", folder)

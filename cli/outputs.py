@@ -12,13 +12,13 @@ from clweave.cli.errors import UsageError
 Contents = str | Callable[[BinaryIO], object]
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, advice: str = "") -> None:
     """Refuse a folder that cannot be written, before any time is spent. It need not exist."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise UsageError(f"cannot write here: {nearest} is not a folder", folder)
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise UsageError(f"cannot write here: {nearest} is read-only", folder)
+        raise UsageError(f"cannot write here: {nearest} is read-only{advice}", folder)
 
 
 def write_files(folder: Path, files: Mapping[str, Contents]) -> None:

@@ -68,7 +68,7 @@ def _check_usage(arguments: Namespace) -> cl.Device:
         raise UsageError(error.what) from None
     if arguments.output is not None:
         check_folder(arguments.output)
-    if device.name == "emu" and (arguments.wave or arguments.options.profile):
+    if device.kind == "emu" and (arguments.wave or arguments.options.profile):
         missing = "signals for --wave" if arguments.wave else "counters for --profile"
         raise UsageError(f"emu runs no hardware, so it has no {missing}; use --on sim")
     for option, file in (("--wave", arguments.wave), ("--profile", arguments.profile)):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 # Of a longer line, a message shows only so much around its column.
 _SHOWN_COLUMNS = 400
@@ -63,3 +64,16 @@ class CompileError(Exception):
 
 class LimitError(CompileError):
     """The program is past a limit, so the search for further errors ends here."""
+
+
+def describe_internal_error(error: BaseException) -> str:
+    return (
+        f"clweave: error: internal error ({type(error).__name__}: {error})\n"
+        "This is a fault in clweave. Set CLWEAVE_DEBUG=1 to get the details for a bug report."
+    )
+
+
+def show_warning(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+    """A `warnings.showwarning` for users who have written no Python."""
+    located = category.__name__ == "CompilerWarning"
+    print(str(message).strip("\n") if located else f"clweave: warning: {message}", file=sys.stderr)

@@ -17,6 +17,7 @@ from clweave.sim.tools import tool_folders
 LIBRARY, REGISTRATION = "libclweave.so", "clweave.icd"
 ONLY_PLATFORM_VARIABLE = "CLWEAVE_ONLY_PLATFORM"
 OPTIONS_VARIABLE = "CLWEAVE_BUILD_OPTIONS"
+PLATFORM_VARIABLE = "CLWEAVE_PLATFORM"
 MOST_DEVICES = 16
 
 SOURCES = Path(__file__).with_name("shim")
@@ -101,6 +102,7 @@ def _configuration() -> str:
         "SERVER_COMMAND": ", ".join(map(_literal, command)),
         "MOST_DEVICES": str(MOST_DEVICES),
         "ONLY_PLATFORM_VARIABLE": _literal(ONLY_PLATFORM_VARIABLE),
+        "PLATFORM_VARIABLE": _literal(PLATFORM_VARIABLE),
         **{
             f"PLATFORM_{name.upper()}": _literal(getattr(platform, name))
             for name in ("name", "vendor", "version", "profile")

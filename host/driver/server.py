@@ -8,9 +8,9 @@ import socket
 import sys
 import threading
 import warnings
-from typing import Any
 
 import clweave.host as cl
+from clweave.hls.diagnostics import show_warning
 from clweave.host import shutdown
 from clweave.host.commands import unnoticed
 from clweave.host.driver.api import CALLS
@@ -95,7 +95,7 @@ def main(control: int, shim_fingerprint: str, handles: str) -> int:
 
     # Builds follow the program into other folders.
     os.environ["CLWEAVE_CACHE"] = str(cache_folder())
-    warnings.showwarning = _show_warning
+    warnings.showwarning = show_warning
     # The front end's warnings are in the build log.
     warnings.filterwarnings("ignore", category=cl.CompilerWarning, module=__package__ or "")
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
@@ -146,13 +146,6 @@ def _interrupt(*signal_and_frame: object) -> None:
     for scheduler in list(schedulers):
         if scheduler.waiters:
             scheduler.cancel("a wait was interrupted")
-
-
-def _show_warning(
-    message: Warning | str, category: type[Warning], *place: Any, **more: Any
-) -> None:
-    located = category is cl.CompilerWarning
-    print(str(message).strip("\n") if located else f"clweave: warning: {message}", file=sys.stderr)
 
 
 def _complain(message: str) -> None:

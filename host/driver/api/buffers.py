@@ -16,6 +16,7 @@ import clweave.host as cl
 from clweave.host import mem_flags
 from clweave.host.buffer import check_flags
 from clweave.host.commands import Command
+from clweave.host.driver import vendors
 from clweave.host.driver.api.pipes import ClientPipe
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import ClientMemory
@@ -61,6 +62,7 @@ class ClientImage(cl.Image):
 
 def clCreateBuffer(call: Call, handle: int, flags: int, size: int, pointer: int) -> int:
     context = call.find(handle, cl.Context)
+    flags, pointer = vendors.without_banks(call, flags, pointer)
     return _register(call, _new_buffer(call, context, flags, size, pointer), context)
 
 

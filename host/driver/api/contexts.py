@@ -7,6 +7,7 @@ import sys
 import traceback
 
 import clweave.host as cl
+from clweave.hls.diagnostics import describe_internal_error
 from clweave.host import status_code
 from clweave.host.driver.call import Call
 from clweave.host.driver.client import Client, ProgramEnding
@@ -53,10 +54,7 @@ def describe_error(error: BaseException) -> str:
         return error.what if isinstance(error, SourceError) else f"clweave: error: {error.what}"
     if os.environ.get("CLWEAVE_DEBUG"):
         return "".join(traceback.format_exception(error))
-    return (
-        f"clweave: error: internal error ({type(error).__name__}: {error})\n"
-        "This is a fault in clweave. Set CLWEAVE_DEBUG=1 to get the details for a bug report."
-    )
+    return describe_internal_error(error)
 
 
 def clGetDeviceInfo(call: Call, device: int, *query: int) -> None:

@@ -8,6 +8,7 @@ import clweave.host as cl
 from clweave.hls.ir.nodes import Argument
 from clweave.hls.ir.types import Space
 from clweave.host import status_code
+from clweave.host.driver import vendors
 from clweave.host.driver.call import Call
 from clweave.host.driver.line import WORD_BYTES
 
@@ -15,8 +16,8 @@ from clweave.host.driver.line import WORD_BYTES
 def clCreateKernel(call: Call, handle: int, name: int) -> int:
     program = call.find(handle, cl.Program)
     call.require(name, "the name is null")
-    kernel = cl.Kernel(program, call.line.read_string(name).decode(errors="replace"))
-    return call.create(kernel, program)
+    text = call.line.read_string(name).decode(errors="replace")
+    return call.create(cl.Kernel(program, vendors.kernel_name(text)), program)
 
 
 def clCreateKernelsInProgram(

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
+from typing import Any, Self
 
 import clweave.host as cl
 from clweave.host import status_code
+from clweave.host.binaries import MAGIC
+from clweave.host.driver import vendors
+from clweave.host.driver.api.contexts import describe_error
 from clweave.host.driver.call import Call
 from clweave.host.driver.library import OPTIONS_VARIABLE
 from clweave.host.driver.line import WORD_BYTES, Operation
+from clweave.host.program import Options
 
 # The working folder is one for all threads.
 _building = threading.Lock()
+
+
+class LoadedProgram(cl.Program):
+    """Many hosts never build a binary, so its first kernel does, with no options."""
+
+    def build(self, options: Options = None, *rest: Any, **more: Any) -> Self:
+        return super().build(options or os.environ.get(OPTIONS_VARIABLE), *rest, **more)
 
 
 def clCreateProgramWithSource(
@@ -43,7 +56,7 @@ def clCreateProgramWithBinary(
         zip(line.read_words(binaries, count), line.read_words(lengths, count), strict=True)
     )
     given = [line.read(*place) if all(place) else b"" for place in places]
-    program = cl.Program(context, chosen, given) if all(given) else None
+    program = _load(call, context, chosen, given) if all(given) else None
     usable = program and program.get_build_info(chosen[0], cl.program_build_info.BINARY_TYPE)
     for index, binary in enumerate(given if statuses else ()):
         refusal = status_code.INVALID_BINARY if binary else status_code.INVALID_VALUE
@@ -128,26 +141,52 @@ def clGetProgramBuildInfo(call: Call, handle: int, device: int, query: int, *ans
     call.reply(program.get_build_info(call.find(device, cl.Device), query), query, *answer)
 
 
+def _load(
+    call: Call, context: cl.Context, devices: list[cl.Device], binaries: list[bytes]
+) -> cl.Program:
+    """Few hosts read the log of a binary, so the reason for refusing one is printed too."""
+    if vendors.is_source(binaries[0]):
+        program = cl.Program(context, binaries[0].rstrip(b"\0"))
+        try:
+            with _in_programs_folder(call):
+                program.build(_options(call, 0))
+        except cl.RuntimeError as error:
+            print(describe_error(error), file=sys.stderr)
+        return program
+    program = LoadedProgram(context, devices, binaries)
+    if reason := program.get_build_info(None, cl.program_build_info.LOG):
+        if not binaries[0].startswith(MAGIC):
+            reason += ", or put the .cl file in its place and use `clweave exec --platform NAME`"
+        print(f"clweave: error: {call.name}: {reason}", file=sys.stderr)
+    return program
+
+
 @contextlib.contextmanager
 def _step(call: Call, program: cl.Program, notify: int, data: int) -> Iterator[None]:
-    """Work in the program's present folder. The callback comes once there is a log to read."""
+    """The callback comes once there is a log to read."""
     call.require(notify or not data, "user data needs a callback")
     what = "the program has kernels; release them first"
     call.require(not call.handles.is_held(program), what, status_code.INVALID_OPERATION)
     refusal = None
+    try:
+        with _in_programs_folder(call):
+            yield
+    except cl.RuntimeError as error:
+        refusal = error
+    if notify and not (refusal and refusal.code == status_code.INVALID_LINKER_OPTIONS):
+        call.line.ask(Operation.NOTIFY_PROGRAM, notify, call.handles.handle_of(program), data)
+    if refusal:
+        raise refusal
+
+
+@contextlib.contextmanager
+def _in_programs_folder(call: Call) -> Iterator[None]:
     with _building:
         if folder := call.line.ask(Operation.DIRECTORY):
             with contextlib.suppress(OSError):
                 os.chdir(call.line.read_string(folder))
             call.line.free(folder)
-        try:
-            yield
-        except cl.RuntimeError as error:
-            refusal = error
-    if notify and not (refusal and refusal.code == status_code.INVALID_LINKER_OPTIONS):
-        call.line.ask(Operation.NOTIFY_PROGRAM, notify, call.handles.handle_of(program), data)
-    if refusal:
-        raise refusal
+        yield
 
 
 def _options(call: Call, address: int) -> str:

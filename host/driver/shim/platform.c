@@ -55,15 +55,17 @@ static cl_int CL_API_CALL get_platform_ids(cl_uint room, cl_platform_id *list, c
 
 static const char *platform_text(cl_platform_info query)
 {
+    const char *other = getenv(PLATFORM_VARIABLE);
+    bool stands_in = other != NULL && *other != '\0';
     switch (query) {
     case CL_PLATFORM_PROFILE:
         return PLATFORM_PROFILE;
     case CL_PLATFORM_VERSION:
         return PLATFORM_VERSION;
     case CL_PLATFORM_NAME:
-        return PLATFORM_NAME;
+        return stands_in ? other : PLATFORM_NAME;
     case CL_PLATFORM_VENDOR:
-        return PLATFORM_VENDOR;
+        return stands_in ? other : PLATFORM_VENDOR;
     case CL_PLATFORM_EXTENSIONS:
         return "cl_khr_icd";
     case CL_PLATFORM_ICD_SUFFIX_KHR:

@@ -71,6 +71,40 @@ def test_exec_gives_the_programs_status_and_adds_build_options(saxpy):
     assert "<source>:3:" in done.stderr and "clBuildProgram failed with status -11" in done.stderr
 
 
+@pytest.fixture(scope="module")
+def vendor_host(compile_c):
+    return compile_c(Path(__file__).with_name("vendor_host.c"))
+
+
+BUMP = b"kernel void bump(global int *a, global int *b) { *b = *a; a[0] += BY; }"
+
+
+def test_exec_stands_in_for_a_vendors_platform(vendor_host, tmp_path):
+    (source := tmp_path / "bump.aocx").write_bytes(BUMP)
+    command = "exec", "--on", "emu", "--platform", "Xilinx"
+    done = clweave(*command, "--build-options=-DBY=3", "--", vendor_host, "Xilinx", source)
+    assert (done.stdout, done.stderr) == ("23 20\n", "")
+    done = clweave(*command, "--", vendor_host, "Xilinx", source)
+    assert done.returncode == 3 and re.match(r"<source>:1:\d+: error: .*BY", done.stderr)
+
+
+def test_foreign_binary_is_refused_with_the_way_out(vendor_host, run_on, tmp_path):
+    (source := tmp_path / "bump.cl").write_bytes(BUMP)
+    done = run_on("emu", vendor_host, "clweave", source)
+    assert done.returncode == 3
+    assert re.search("not a program binary of clweave.*--platform", done.stderr)
+
+
+def test_binary_that_the_host_never_builds_gets_the_build_options(
+    vendor_host, run_on, emu, tmp_path
+):
+    overrun = emu.build(BUMP.replace(b"a[0]", b"a[64]"), "-DBY=3")
+    (binary := tmp_path / "bump.bin").write_bytes(overrun.binaries[0])
+    variables = {"CLWEAVE_PLATFORM": "Intel", "CLWEAVE_BUILD_OPTIONS": "--checked"}
+    done = run_on("emu", vendor_host, "Intel", binary, **variables)
+    assert done.returncode == 3 and re.search("error: .*out of bounds", done.stderr)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
