@@ -100,7 +100,7 @@ def _follow(loop: Loop, var: Var) -> _Sum | None:
             continue
         places = [index for index, arg in enumerate(op.args) if arg in totals]
         if isinstance(op, Loop):
-            alone = len(places) == 1 and totals.isdisjoint(op.captures)
+            alone = len(places) == 1 and totals.isdisjoint((op.predicate, *op.captures))
             if not (inner := _follow(op, op.carried[places[0] - 1]) if alone else None):
                 return None
             totals.update(r for r, v in zip(op.results, op.exits, strict=True) if v in inner.totals)
@@ -116,7 +116,7 @@ def _follow(loop: Loop, var: Var) -> _Sum | None:
         v for v, following in zip(loop.carried, loop.nexts, strict=True) if following in totals
     ]
     leaves = totals.intersection(loop.exits)
-    if len(adders) != 1 or feeds != [var] or len(leaves) != 1:
+    if len(adders) != 1 or feeds != [var] or len(leaves) != 1 or loop.again in totals:
         return None
     ((opcode, adder),) = adders.items()
     return _Sum(var, totals, adder, opcode)

@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from tests.launching import assert_same, compile_kernel, emulate, ndrange, network_of
+from tests.launching import (
+    assert_same,
+    check_each_pass,
+    compile_kernel,
+    emulate,
+    ndrange,
+    network_of,
+)
 
 RNG = np.random.default_rng(8)
 LOOP = "for (int i = 0; i < n; i++)"
@@ -49,3 +56,19 @@ def test_the_rows_of_one_total_interleave():
 )
 def test_a_total_that_is_used_on_the_way_keeps_its_order(body):
     assert intervals(body)[0] > 1
+
+
+@pytest.mark.parametrize("n", [0, 1])
+def test_a_flag_that_ends_its_loop_is_no_sum(n):
+    source = """kernel void k(global const int *a, global int *out, int n) {
+        bool fine = n > 0;
+        int i = 0;
+        do {
+            if (a[i] > 30) fine = false;
+            if (a[i + 9] > 30) fine = false;
+            i++;
+        } while (fine);
+        out[0] = i, out[1] = fine;
+    }"""
+    arguments = np.arange(64, dtype=np.int32), np.zeros(2, np.int32), np.int32(n)
+    check_each_pass(compile_kernel(source), ndrange(1), *arguments)
