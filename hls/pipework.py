@@ -69,9 +69,23 @@ def split_by_body(body: Sequence[Op], ops: Sequence[Op]) -> list[list[Op]]:
     return [own for each in bodies if (own := [op for op in each if op in ops])]
 
 
-def scatters_an_end(body: Sequence[Op]) -> bool:
-    """Whether an end is used both inside and outside a loop, or in two loops."""
-    return any(len(split_by_body(body, ops)) > 1 for ops in find_ends(body).values() if ops[1:])
+def find_feedback(first: Mapping[End, list[Op]], second: Mapping[End, list[Op]]) -> list[End]:
+    """The ends of `first` whose FIFO `second` uses from the other side, where some transfer does
+    not block, and so shows which came first."""
+    return [
+        end
+        for end, ops in first.items()
+        if (others := second.get(end._replace(writes=not end.writes)))
+        and not all(op.attr.blocking for op in (*ops, *others))
+    ]
+
+
+def forbids_overlap(body: Sequence[Op]) -> bool:
+    """Whether a token must have left `body` before the next enters. One port keeps in order only
+    the transfers that lie directly in one loop, on one end."""
+    ends = find_ends(body)
+    scattered = any(len(split_by_body(body, ops)) > 1 for ops in ends.values() if ops[1:])
+    return scattered or bool(find_feedback(ends, ends))
 
 
 def is_joined(kernel: Kernel) -> bool:

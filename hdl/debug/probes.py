@@ -54,11 +54,13 @@ class Probes:
             if counted or isinstance(unit, LoopUnit):
                 probes.traffic[unit.ops[0]] = Traffic()
         if design.ends or len(probes.alarms) < len(instruments.faults):
-            idling = find_idling_loops(design.kernel)
-            inner = dict.fromkeys(op for op in walk(idling) if isinstance(op, Loop))
+            kernel, idling = design.kernel, find_idling_loops(design.kernel)
+            # An autorun kernel keeps nothing when it starts again, so it is one idling loop.
+            repeated = kernel.body if kernel.autorun else idling
+            inner = dict.fromkeys(op for op in walk(repeated) if isinstance(op, Loop))
             probes.within_idling = [loop for loop in inner if loop not in idling]
             vain = inner.keys() | instruments.faults.keys()
             free = (u for u in units if isinstance(u, LoopUnit) and u.op not in vain)
-            regions = (design.region, *(unit.body for unit in free))
+            regions = [design.region] * (not kernel.autorun) + [unit.body for unit in free]
             probes.moves = {region: Signal(name="moves") for region in regions}
         return probes

@@ -22,7 +22,7 @@ from clweave.hls.network.model import Network
 
 # Each kernel has a `sync` of its own, and Amaranth lets no domain hide another.
 DOMAIN = "joint"
-# Longer than a kernel takes to settle or to flush its memory units, in which nothing shows.
+# Longer than a kernel takes to start or to flush its memory units, in which nothing shows.
 _LEAST_QUIET_CYCLES = 2048
 
 
@@ -86,7 +86,7 @@ class JointTop(wiring.Component):
 
     def _time_silence(self, m: Module, moves: Sequence[Value]) -> Value:
         """Whether nothing has moved for longer than any token can be on its way unseen."""
-        longest = max(network.design.unseen_cycles for network in self._networks)
+        longest = max(each.design.settle + each.design.unseen_cycles for each in self._networks)
         moving, silence = Signal(), Signal(ceil_log2(_LEAST_QUIET_CYCLES + longest) + 1)
         m.d.sync += moving.eq(Cat(moves).any())
         with m.If(moving):

@@ -15,8 +15,9 @@ from clweave.hdl.library import Library
 from clweave.hdl.memory.logic import named, one_hot_select
 from clweave.hdl.network.calls import Call
 from clweave.hls.ir.nodes import Op
+from clweave.hls.manifest import PipeEnd
 from clweave.hls.network.model import Design
-from clweave.hls.network.queues import LEAST_DEPTH
+from clweave.hls.network.queues import LEAST_DEPTH, fifo_latency
 from clweave.hls.pipework import MOST_SKIPPED, split_by_body
 
 
@@ -32,13 +33,16 @@ class PipeEnds(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m, design, probes = Module(), self._design, self._probes
         blocked: dict[Op, Signal] = {}
-        for index, ops in enumerate(design.ends.values()):
+        streams = {end: getattr(self._datapath, f"pipe{n}") for n, end in enumerate(design.ends)}
+        written = {end.name: packets for end, packets in streams.items() if end.writes}
+        for index, (end, ops) in enumerate(design.ends.items()):
             own = split_by_body(design.kernel.body, ops)
             calls = [[probes.calls[op] for op in body] for body in own]
-            packets = getattr(self._datapath, f"pipe{index}")
-            m.submodules[f"end{index}"] = port = PipePort(
-                calls, packets, self._halted, self._library
-            )
+            paused = self._halted
+            if not end.writes and end.name in written and not all(op.attr.blocking for op in ops):
+                paused |= _on_its_way(m, end, written[end.name])
+            port = PipePort(calls, streams[end], paused, self._library)
+            m.submodules[f"end{index}"] = port
             blocked |= port.blocked
         waits = (ops for ops in design.instruments.sites.values() if ops and ops[0] in blocked)
         m.d.comb += self._datapath.waiting.eq(
@@ -49,6 +53,13 @@ class PipeEnds(Elaboratable):
         moves = Cat(probes.moves.values(), (each.busy & ~each.enters for each in goes_on))
         m.d.sync += self._datapath.moves.eq(moves.any())
         return m
+
+
+def _on_its_way(m: Module, end: PipeEnd, writer: Any) -> Value:
+    """Whether the kernel has put a packet into its own FIFO that cannot be read yet."""
+    recent = Signal(fifo_latency(end.depth, 8 * end.size) - 1)
+    m.d.sync += recent.eq(Cat(writer.valid & writer.ready, recent))
+    return recent.any()
 
 
 class PipePort(Elaboratable):

@@ -24,7 +24,8 @@ Beside the pure operations of `PURE` there are
 - `push predicate, element, values...`, which gives whether the packet was taken, and
   `pop predicate, element`, which gives whether there was one and then its values, or zeros if not
   (a `Transfer`). `element` is an i32 that counts through an array of pipes, and values are whole
-  bytes. Those that block wait until they can give 1. Work-items come to them one after another;
+  bytes. Those that block wait until they can give 1. Work-items come to them one after another.
+  No pass may change their order within a body, since order values do not say all of it;
 - `loop`, described at `Loop`.
 
 For hardware, `printf`, `trap` and a checked `barrier` also take the work-item's global id, as an

@@ -11,7 +11,7 @@ from clweave.hls.ir.nodes import Argument, Buffer, Kernel, holds_barrier
 from clweave.hls.ir.types import Space
 from clweave.hls.limits import max_group_tokens
 from clweave.hls.network.queues import power_of_two
-from clweave.hls.pipework import scatters_an_end, transfers
+from clweave.hls.pipework import forbids_overlap, transfers
 
 MAX_ON_CHIP_BYTES = 4 << 20
 
@@ -51,7 +51,7 @@ def plan_copies(kernel: Kernel, interval: int = 1, *, lean: bool = False) -> Cop
         groups = 1 if groups or barriers else None
         items = items and (power_of_two(max_group_tokens(kernel)) if barriers else 1)
     # Work-items use a pipe one after another.
-    if scatters_an_end(kernel.body):
+    if forbids_overlap(kernel.body):
         items = 1
     if any(holds_barrier(op) and transfers([op]) for op in kernel.body):
         groups = 1

@@ -13,9 +13,8 @@ from clweave.hls.passes.rewriter import Rewriter
 def find_idling_loops(kernel: Kernel) -> list[Loop]:
     """Those that change nothing in an iteration whose non-blocking transfers all fail."""
     loops = (op for op in walk(kernel.body) if isinstance(op, Loop))
-    return [
-        loop for loop in loops if any(map(_may_fail, loop.body)) and _Failing(kernel).idles(loop)
-    ]
+    polling = (loop for loop in loops if any(map(_may_fail, walk(loop.body))))
+    return [loop for loop in polling if _Failing(kernel).idles(loop)]
 
 
 def _may_fail(op: Op) -> bool:
@@ -38,5 +37,11 @@ class _Failing(Rewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         if op.opcode in PURE or op.opcode in ("load", "fence", "trap"):
             return self.copy(op)
+        if isinstance(op, Loop):
+            # Its predicate has become a mask, so even one that is switched off makes a pass.
+            self.bind(op.carried, self.all(op.inits))
+            self.rewrite_body(op.body)
+            self._acts |= self[op.again] != FALSE
+            return self.all(op.exits)
         self._acts |= not _may_fail(op) and self[op.args[0]] != FALSE
         return [Const(result.type, 0) for result in op.results]

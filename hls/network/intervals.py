@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clweave.hls.analysis.overlap import accesses
 from clweave.hls.analysis.predicates import disjoint
-from clweave.hls.ir.nodes import Buffer, Op
+from clweave.hls.ir.nodes import Buffer, Op, walk
 from clweave.hls.ir.operations import ACCESSES, TRANSFERS
 from clweave.hls.manifest import LoopSummary
 from clweave.hls.network.copies import Copies
@@ -19,6 +19,8 @@ from clweave.hls.network.model import Design, LoopUnit, MemoryPlan, Region
 from clweave.hls.network.pacing import certain_limit, port_limits
 from clweave.hls.network.recurrences import Recurrence, longest_recurrence, period
 from clweave.hls.pipework import MOST_SKIPPED, find_ends
+
+_CALLS = TRANSFERS | {"printf"}
 
 
 class Cause(Enum):
@@ -153,8 +155,10 @@ def _describe(recurrence: Recurrence) -> str:
     if recurrence.value is None:
         return "its exit test"
     if recurrence.through_memory:
-        ordered = accesses(ops)
-        return "the order of its memory accesses" + f" ({_lines(ordered)})" * bool(ordered)
+        ordered, what = accesses(ops), "memory accesses"
+        if not ordered and (calls := [op for op in walk(ops) if op.opcode in _CALLS]):
+            ordered, what = calls, "calls"
+        return f"the order of its {what}" + f" ({_lines(ordered)})" * bool(ordered)
     last = next((op for op in reversed(ops) if not is_wiring(op)), ops[-1])
     name = f"'{recurrence.value.name}'" if recurrence.value.name else "a value"
     return f"{name} (line {last.location.line})"

@@ -24,7 +24,7 @@ from clweave.hls.ir.nodes import UNORDERED, Kernel, Loop, Op, Route, Value, Var,
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import ORDER
 from clweave.hls.passes.rewriter import Rewriter
-from clweave.hls.pipework import scatters_an_end
+from clweave.hls.pipework import find_feedback, forbids_overlap
 
 # A step of more than this between tokens leaves a line after one access.
 _SEQUENTIAL_BYTES = 64
@@ -165,17 +165,26 @@ def _transfers_conflict(first: Node, second: Node, across: bool) -> bool:
     """Within one body, an end's port keeps its transfers in order. Those on other ends may happen
     together, unless the later one would show that it did not wait for a packet."""
     if first is second:
-        return scatters_an_end([first.op])
+        return forbids_overlap([first.op])
     if "loop" in first.opcodes | second.opcodes and first.ends.keys() & second.ends.keys():
+        return True
+    if find_feedback(first.ends, second.ends):
+        return True
+    beside = {
+        opcode for a, b in ((first, second), (second, first)) if b.ends for opcode in a.opcodes
+    }
+    # After a deadlock, the text must show how far a kernel got.
+    if "printf" in beside:
         return True
     if across:
         return False
-    if any("fence" in a.opcodes and b.ends for a, b in ((first, second), (second, first))):
+    if "fence" in beside:
         return True
     earlier, later = ([op for ops in node.ends.values() for op in ops] for node in (first, second))
-    return any(op.opcode == "pop" and op.attr.blocking for op in earlier) and (
-        not second.opcodes.isdisjoint(("push", "printf", "trap"))
-        or not all(op.attr.blocking for op in later)
+    # A loop may try again until there is a packet.
+    waits = any(op.opcode == "pop" and (op.attr.blocking or op is not first.op) for op in earlier)
+    return waits and (
+        not second.opcodes.isdisjoint(("push", "trap")) or not all(op.attr.blocking for op in later)
     )
 
 

@@ -11,17 +11,19 @@ from clweave.hls.ir.nodes import Const, Kernel, Op, Value, holds_barrier
 from clweave.hls.ir.operations import TRANSFERS
 from clweave.hls.ir.types import I32
 from clweave.hls.passes.rewriter import Rewriter
-from clweave.hls.pipework import find_ends, is_joined
+from clweave.hls.pipework import find_ends, find_feedback, is_joined
 
 
 def select_pipe_elements(kernel: Kernel) -> Kernel:
     if not is_joined(kernel):
         return kernel
     kernel = _Selector(kernel).run()
-    for end, ops in find_ends(kernel.body).items():
-        if len(ops) > 1 and any(map(holds_barrier, kernel.body)):
+    ends = find_ends(kernel.body) if any(map(holds_barrier, kernel.body)) else {}
+    feedback = find_feedback(ends, ends)
+    for end, ops in ends.items():
+        if len(ops) > 1 or end in feedback:
             raise CompileError.at(
-                ops[1].location,
+                ops[:2][-1].location,
                 f"a kernel with barriers can use the {end.pipe.noun} '{end.name}' only once",
             )
     return kernel

@@ -11,6 +11,7 @@ from dataclasses import replace
 from clweave.hls.analysis.overlap import accesses
 from clweave.hls.ir.nodes import Kernel, Op, Value, Var, operands
 from clweave.hls.passes.hoisting import HoistingRewriter
+from clweave.hls.pipework import transfers
 
 
 def watch_stores(kernel: Kernel) -> Kernel:
@@ -30,8 +31,12 @@ class _Watcher(HoistingRewriter):
         late: set[Value] = set()
         first: list[Op] = []
         second: list[Op] = []
+        # Only their places in the body say in which order transfers come.
+        transferred = False
         for op in body:
-            if (op.opcode == "load" and op.attr.gate) or not late.isdisjoint(operands(op)):
+            watches, moves_packets = op.opcode == "load" and op.attr.gate, bool(transfers([op]))
+            if watches or (transferred and moves_packets) or not late.isdisjoint(operands(op)):
+                transferred |= moves_packets
                 late.update(op.results)
                 second.append(op)
             else:

@@ -24,6 +24,19 @@ __attribute__((max_global_work_dim(0), autorun)) kernel void relay() {
     assert(value != 13);
     write_channel_intel(quiet, value + 1);
 }
+channel int never, counts, steps;
+__attribute__((max_global_work_dim(0), autorun)) kernel void polls_once() {
+    bool valid;
+    int n = read_channel_nb_intel(never, &valid);
+    if (valid) for (int i = 0; i < n; i++) write_channel_intel(counts, i);
+}
+__attribute__((max_global_work_dim(0), autorun)) kernel void polls_for_ever() {
+    for (int total = 0;;) {
+        bool valid;
+        int n = read_channel_nb_intel(counts, &valid);
+        if (valid) for (int i = 0; i < n; i++) write_channel_intel(steps, total++);
+    }
+}
 """
 
 
