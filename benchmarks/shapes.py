@@ -84,7 +84,7 @@ def _repeated(statement: Callable[[int], str]) -> Callable[[int], str]:
 
 
 SHAPES = {
-    "statements": Shape("statements of arithmetic", 100, _repeated(lambda k: f"x = {_step(k)};")),
+    "statements": Shape("statements of arithmetic", 50, _repeated(lambda k: f"x = {_step(k)};")),
     "terms": Shape(
         "terms of one sum",
         100,
@@ -103,9 +103,9 @@ SHAPES = {
         20,
         lambda count: _branches(count, lambda k: f"more[{k} * n + i] = x;"),
     ),
-    "cases": Shape("cases of a `switch`", 100, _cases),
+    "cases": Shape("cases of a `switch`", 50, _cases),
     "exits": Shape(
-        "early `return`s", 100, _repeated(lambda k: f"if (x == {k}) return; x = {_step(k)};")
+        "early `return`s", 50, _repeated(lambda k: f"if (x == {k}) return; x = {_step(k)};")
     ),
     "variables": Shape("variables, each with an `if`", 100, _variables),
     "loads": Shape("loads", 10, _repeated(lambda k: f"x += in[{k} * n + i];")),
@@ -114,9 +114,9 @@ SHAPES = {
         "loops in a row", 5, _repeated(lambda k: f"for (uint j = 0; j < n; j++) x = {_step(k)};")
     ),
     "sums": Shape("values carried round one loop", 20, _sums),
-    "functions": Shape("functions", 100, _functions),
+    "functions": Shape("functions", 50, _functions),
     "macros": Shape("macros", 300, _macros),
-    "unrolled": Shape("unrolled iterations", 100, _unrolled),
+    "unrolled": Shape("unrolled iterations", 50, _unrolled),
     "table": Shape("entries of a `constant` table", 2000, _table),
     "array": Shape("words of a `local` array", 16384, _array),
 }

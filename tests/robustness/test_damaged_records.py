@@ -121,7 +121,7 @@ def test_damaged_array(seed, tmp_path, monkeypatch):
         Path("p.npy").write_bytes(damaged := damage_bytes(rng, rng.choice(saved)))
         with trying(damaged):
             try:
-                (array,) = read_values(kernel, {"p": "p.npy"})
+                (array,) = read_values(kernel, {"p": "p.npy"}, BuildOptions())
             except Failure:
                 refused += 1
             else:
