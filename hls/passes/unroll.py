@@ -191,6 +191,9 @@ class _Unroller(Rewriter):
             if self[loop.again] == FALSE:
                 return trips, exact
             exact &= self[loop.again] == TRUE
+            # Beyond its factor, a partly unrolled loop has use only for an exact count.
+            if not exact and 1 < (loop.attr.unroll or 0) <= trips:
+                return 0, False
             values = [
                 self[value] if isinstance(value, Const) or value in known else old
                 for value, old in zip(loop.nexts, values, strict=True)
