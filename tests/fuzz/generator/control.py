@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tests.fuzz.generator import places, statements
-from tests.fuzz.generator.datatypes import Record
+from tests.fuzz.generator.datatypes import Number, Record
 from tests.fuzz.generator.expressions import aggregate, condition, value
 from tests.fuzz.generator.scopes import Place, Scope, Term
 
@@ -115,23 +115,29 @@ def loop(scope):
         "halving": (1, f"for ({type} {i} = {end}; {i} > 0; {i} >>= 1) {{", "}"),
         "while": (1, f"while ({i}++ < {end}) {{", "}"),
         "do": (1, "do {", f"}} while (++{i} < {end});"),
+        "goto": (1, f"again_{i}: {{", f"}} if (++{i} < {end}) goto again_{i};"),
+        "short": (0, f"for (int {i} = 0; {i} < (int){end} - 2; {i}++) {{", "}"),
     }
+    if scope.sizes:
+        forms["late"] = 0, f"for ({type} {i} = m; {i} < {end}; {i} += 1 + (n & 1)) {{", "}"
+    if scope.ids and not together:
+        forms["dealt"] = 0, f"for (int {i} = item; {i} < {end}; {i} += items) {{", "}"
     if not together:
         search = f"for ({type} {i} = 0; {i} < {end} && {condition(scope, 0)}; {i}++) {{"
         forms["search"] = 0, search, "}"
     form = scope.choose(dict.fromkeys(forms, 1) | {"up": 7})
     reaches, head, tail = forms[form]
-    lines += [f"{type} {i} = 0;"] * (form in ("while", "do"))
+    lines += [f"{type} {i} = 0;"] * (form in ("while", "do", "goto"))
     limit = bound.limit + "-1" * (not reaches) if bound.limit in ("n", "m") else ""
     counter = Term(i, max(0, bound.most - 1 + reaches), limit, together)
     exits = [each for each in inner.exits if each[0] not in ("break", "continue")]
-    exits += [("break", together), ("continue", together)] * 2
+    exits += [("break", together), ("continue", together)] * 2 * (form != "goto")
     inner = replace(inner, exits=tuple(exits), trips=scope.trips * max(1, bound.most))
     if form == "up" and (walk := _walk(inner, counter)):
         name, declaration, inner = walk
         lines, head = [*lines, declaration], head.replace("++)", f"++, {name}++)")
     pragma = scope.choose(_PRAGMAS | {"unroll": 3 * (end.isdigit() and bound.most < 9)})
-    lines += [f"#pragma {pragma}"] * bool(pragma)
+    lines += [f"#pragma {pragma}"] * (bool(pragma) and form != "goto")
     return [*lines, head, *block(inner.plus(counters=counter)), tail]
 
 
@@ -163,14 +169,28 @@ def exchange(scope):
     theirs = places.descend(inner, places.element(inner, buffer))
     given = f"{mine.text} = {statements.stored(scope, mine.type, not mine.punned, 1)};"
     taken = f"seen += {statements.bits(scope, theirs.text, theirs.type)};"
+    if space == "local" and (copy := _group_copy(scope, buffer)):
+        given = copy
     more = ["{", *block(inner), "}"] if scope.rng.random() < 0.6 and scope.depth < 3 else []
     return [given, barrier, taken, *more, barrier]
+
+
+def _group_copy(scope, tile):
+    sources = [
+        b for b in scope.buffers if b.space == "global" and not b.slots and b.type == tile.type
+    ]
+    if not sources or isinstance(tile.type, Record) or scope.rng.random() < 0.6:
+        return None
+    source, barrier = scope.rng.choice(sources), f"barrier({FENCES['local']});"
+    source.reaches.append(([(scope.ids[0], 1)], 0))
+    copy = f"async_work_group_copy(tile, {source.name} + team * crowd, (size_t)crowd, 0)"
+    return f"{{ {barrier} event_t copied = {copy}; wait_group_events(1, &copied); }}"
 
 
 def call(scope):
     """A new function, which may also get a struct or change what a pointer points to."""
     rng, program = scope.rng, scope.program
-    name, result = program.fresh("f"), program.number()
+    name, result = program.fresh("f"), rng.choice([program.number(), *program.records])
     types = [program.integer(), *(program.number() for _ in range(rng.randrange(2)))]
     arguments = [value(scope, type, 1) for type in types]
     if program.records and (given := aggregate(scope, record := rng.choice(program.records))):
@@ -183,11 +203,17 @@ def call(scope):
         parameters.append(f"{statements.pointer_type(target)}p")
         arguments.append(f"&{target.text}")
     inner = Scope(program, tuple(variables), depth=max(1, scope.depth), trips=scope.trips)
-    inner = inner.plus(exits=(f"return {value(inner, result, 1)}", False))
-    body = [*block(inner), f"    return {value(inner, result, 1)};"]
+    body, inner = statements.variable(inner, result)
+    last = inner.variables[-1].text
+    early = value(inner, result, 1) if isinstance(result, Number) else last
+    body += [*block(inner.plus(exits=(f"return {early}", False))), f"    return {last};"]
     program.define("\n".join([f"{result} {name}({', '.join(parameters)}) {{", *body, "}"]))
-    is_pure = len(variables) == len(types) and not any(isinstance(t, Record) for t in types)
-    if is_pure and not any("for (" in line or "while (" in line for line in body):
+    is_pure = len(variables) == len(types) and not any(
+        isinstance(t, Record) for t in (*types, result)
+    )
+    if is_pure and not any(
+        "for (" in line or "while (" in line or "again" in line for line in body
+    ):
         program.functions.append((name, result, types))
     kept, total = program.fresh("r"), "seen" if scope.buffers else scope.variables[0].text
     called = f"{result} {kept} = {name}({', '.join(arguments)});"

@@ -5,6 +5,7 @@ The one liberty is signed overflow: clweave wraps, and so do the oracles when th
 
 from tests.fuzz.generator import places
 from tests.fuzz.generator.datatypes import INT, INTEGERS, WIDTHS, Array, Number
+from tests.fuzz.generator.scopes import Term
 
 _ROUNDINGS = ("", "", "_rte", "_rtz", "_rtp", "_rtn")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -32,11 +33,13 @@ def value(scope, type, depth=2):
     forms = {_arithmetic: 6, _conditional: 1.5, _conversion: 2, _call: 1.5, _reinterpretation: 0.4}
     if not type.is_float:
         forms |= {_shift: 2, _division: 1, _comparison: 1, _promoted: 3 * (type.width == 1)}
+        forms[_widening_call] = 0.4
     if type.width > 1:
         forms |= {_literal: 1.5, _shuffle: 0.7 * (type.width != 3)}
     if scope.program.functions:
         forms[_own_call] = 2
     forms |= {_vector_load: 0.5 * bool(scope.buffers), _byte_load: 0.2 * bool(scope.buffers)}
+    forms |= {_guarded_load: 1.2 * bool(scope.buffers), _address: 0.3 * bool(scope.pointers)}
     return scope.choose(forms)(scope, type, depth - 1) or _leaf(scope, type)
 
 
@@ -240,6 +243,16 @@ def _call(scope, type, depth):
     return call.format(*arguments, T=type)
 
 
+def _widening_call(scope, type, depth):
+    if type.bits == 32 and scope.rng.random() < 0.5:
+        a, b = (f"{each} >> 9" for each in _operands(scope, type, depth))
+        return scope.rng.choice((f"mul24({a}, {b})", f"mad24({a}, {b}, {value(scope, type, 0)})"))
+    if type.bits > 8:
+        high = Number(INTEGERS[INTEGERS.index(type.scalar) - 2], type.width)
+        low = value(scope, high.integer(unsigned=True), 0)
+        return f"upsample({value(scope, high, depth)}, {low})"
+
+
 def _own_call(scope, type, depth):
     name, result, parameters = scope.rng.choice(scope.program.functions)
     arguments = ", ".join(value(scope, each, 0) for each in parameters)
@@ -281,6 +294,25 @@ def run_of(scope, writing):
 def _vector_load(scope, type, depth):
     if run := run_of(scope, writing=False):
         return convert(scope, f"vload{run[1].width}(0, {run[0]})", run[1], type)
+
+
+def _guarded_load(scope, type, depth):
+    """A neighbour, which lies outside the buffer where the condition is false."""
+    inputs = [b for b in scope.buffers if not b.slots and isinstance(b.type, Number)]
+    lines = [(each, "(int)items") for each in scope.ids[:1]]
+    lines += [(each, "(int)n") for each in scope.counters]
+    if not (inputs and lines):
+        return None
+    buffer, (term, end) = scope.rng.choice(inputs), scope.rng.choice(lines)
+    buffer.reaches.append(([(Term("", 0, "n-1" if end == "(int)n" else "item"), 1)], 0))
+    at = f"(int){term.text} + {scope.rng.randint(-2, 2)}"
+    taken = convert(scope, f"{buffer.name}[{at}]", buffer.type, type)
+    return _exact(f"{at} >= 0 && {at} < {end} ? {taken} : {constant(scope, type)}", type)
+
+
+def _address(scope, type, depth):
+    name, first, _ = scope.rng.choice(scope.pointers)
+    return convert(scope, f"({name} {scope.rng.choice(('==', '!='))} &{first.text})", INT, type)
 
 
 def byte_of(scope, place):

@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 from tests.fuzz.generator.datatypes import WIDTHS, Array, Number, Record
-from tests.fuzz.generator.scopes import Place
+from tests.fuzz.generator.scopes import Place, Term
 
 
 def readable(scope):
@@ -92,15 +92,20 @@ def unknown(scope):
         for each in scope.variables
         if isinstance(each.type, Number) and not each.type.is_float
     ]
+    integers += [each.text for each in scope.ids[:2]]
     return f"(uint){scope.rng.choice(integers)}" if integers else "5u"
 
 
 def index(scope, length, key):
     """Below `length`. Mostly a sum of counters, with the same factors for one `key`."""
     rng = scope.rng
-    kind = scope.choose({"constant index": 1.5, "affine index": 5, "data index": 1})
+    kinds = {"constant index": 1.5, "affine index": 6, "data index": 1, "wrapping index": 0.3}
+    kind = scope.choose(kinds)
     if kind == "data index" and length > 1:
         return f"{unknown(scope)} {f'% {length}' if length & length - 1 else f'& {length - 1}'}"
+    if kind == "wrapping index" and scope.counters:
+        wrapped = f"({rng.choice(('uchar', 'ushort', 'uint'))})({scope.counters[-1].text} - 2)"
+        return f"{wrapped} % {length}" if length < 256 else f"(uchar){wrapped}"
     text, reach = "", 0
     for term, factor in _factors(scope, key, scope.counters + scope.sizes[:1]):
         if kind == "affine index" and reach + abs(factor) * term.most < length:
@@ -117,7 +122,10 @@ def _factors(scope, key, terms):
     rng = steady if scope.rng.random() < 0.85 else scope.rng
     for term in terms[::-1]:
         chance = 0.15 if term in scope.sizes else 0.75
-        if rng.random() < chance:
+        if scope.sizes and term in scope.counters[:-1] and rng.random() < 0.3:
+            size = rng.choice(scope.sizes)
+            yield Term(f"{term.text} * {size.text}", term.most * size.most), 1
+        elif rng.random() < chance:
             yield term, rng.choice((1, 1, 1, 1, 1, 2, 3, 4, 8, -1))
 
 
@@ -131,7 +139,7 @@ def _input_index(scope, buffer, span):
     rng, terms = scope.rng, scope.sizes[:1] + scope.ids[:1] + scope.counters
     kind = scope.choose({"stream": 5, "gather": 1, "edge": 1.5 * bool(scope.ids)})
     if kind == "gather":
-        mask = rng.choice((3, 63, 255, 8191))
+        mask = rng.choice((3, 63, 255, 8191, 32767))
         buffer.reaches.append(((), mask + span - 1))
         return f"{unknown(scope)} & {mask}"
     if kind == "edge":

@@ -54,6 +54,10 @@ def pointer(scope):
         target = f"{condition(scope, 0)} ? {target} : &{_alike(scope, first).text}"
     place = replace(first, text=f"(*{name})", addressable=False)
     inner = scope.plus(variables=place, pointers=(name, first, scope))
+    if scope.rng.random() < 0.2:
+        both = f"{pointer_type(first)}{name}[2] = {{{target}, &{_alike(scope, first).text}}};"
+        place = replace(place, text=f"(*{name}[{places.index(scope, 2, name)}])")
+        return [both], scope.plus(variables=place)
     return [f"{pointer_type(first)}{name} = {target};"], inner
 
 
@@ -178,6 +182,10 @@ def atomic(scope):
         return [f"{_atomic_call(scope, places.descend(scope, array), rng.choice(names.split()))};"]
 
 
+def fence(scope):
+    return [f"mem_fence(CLK_{scope.rng.choice(('LOCAL', 'GLOBAL'))}_MEM_FENCE);"]
+
+
 def _atomic_call(scope, place, name):
     count = {"inc": 0, "dec": 0, "cmpxchg": 2}.get(name, 1)
     arguments = [f"&{place.text}", *(value(scope, place.type, 1) for _ in range(count))]
@@ -194,4 +202,5 @@ SIMPLE = {
     vector_store: 0.7,
     byte_store: 0.4,
     inner_effects: 0.5,
+    fence: 0.1,
 }
