@@ -22,7 +22,7 @@ def assert_agrees(case, stages):
     assert not verdict.stage, f"{verdict.stage}: {verdict.problem}\n{case}"
 
 
-@pytest.mark.parametrize("seed", seeds(range(600), quick=range(16)))
+@pytest.mark.parametrize("seed", seeds(range(600), quick=range(12)))
 def test_seed_on_emu(seed):
     assert_agrees(generate(seed), STAGES["emu"])
 

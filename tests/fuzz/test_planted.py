@@ -7,6 +7,7 @@ from amaranth.hdl import Cat, Const
 
 from clweave.hdl.memory import directory
 from clweave.hdl.operators import add
+from clweave.hls.frontend import conversions
 from clweave.hls.ir.nodes import walk
 from clweave.hls.passes import forwarding
 from tests.fuzz.compare import compare
@@ -32,15 +33,36 @@ def hardware_with(has_part, **biases):
             yield replace(case, options=f"{case.options} -DPLANTED")
 
 
-def test_a_pass_that_forgets_a_predicate(monkeypatch):
+@pytest.fixture
+def careless_pass(monkeypatch):
+    """`forward_memory` ignores predicates. Gives the first case that shows it, and its verdict."""
     monkeypatch.setattr(forwarding, "implies", lambda a, b: True)
-    case, verdict = first_failure((generate(seed, budget=3) for seed in range(200)), "passes")
+    biases = {"branch": 4, "buffer": 4, "loop": 0, "floats": 0, "vectors": 0, "records": 0}
+    return first_failure((generate(seed, budget=3, **biases) for seed in range(200)), "passes")
+
+
+def test_a_pass_that_ignores_predicates(careless_pass):
+    _, verdict = careless_pass
     assert verdict.problem.startswith("after forward_memory")
+
+
+@pytest.mark.conformance
+def test_the_reduced_kernel_shows_the_same_fault_and_no_other(careless_pass, monkeypatch):
+    case, verdict = careless_pass
     small = reduce_case(case, verdict)
     assert len(small.source) < len(case.source) / 2
-    assert compare(small).kind == verdict.kind
+    assert compare(small, ("passes",)).kind == verdict.kind
     monkeypatch.undo()
     assert not compare(small).stage
+
+
+def test_a_front_end_that_prefers_signed_types(monkeypatch):
+    real = conversions.rank
+    monkeypatch.setattr(conversions, "rank", lambda type: (*real(type)[:2], not real(type)[2]))
+    cases = (generate(seed, budget=3, floats=0, vectors=0, _promoted=4) for seed in range(200))
+    _, verdict = first_failure(cases, "oracle")
+    assert "Oclgrind differs" in verdict.problem
+    assert "Portable Computing Language differs" in verdict.problem
 
 
 @pytest.mark.conformance

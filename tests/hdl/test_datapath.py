@@ -5,8 +5,8 @@ import pytest
 
 from clweave.hls.launch import KernelFault
 from clweave.hls.target import BUS_WIDTHS
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.launching import Local, check_hardware, compile_kernel, emulate, ndrange, simulate
-from tests.random_kernels import RandomKernel
 
 RNG = np.random.default_rng(3)
 slow = pytest.mark.conformance
@@ -18,13 +18,13 @@ def cases(values, quick):
 
 @pytest.mark.parametrize("seed", cases(range(300), quick=range(4)))
 def test_random_loop_nest_with_barriers(seed):
-    kernel = RandomKernel(seed, barriers=True, budget=6, arithmetic=1)
+    kernel = plain_kernel(seed, barriers=True, budget=3)
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), seed=seed)
 
 
 @pytest.mark.parametrize("seed", cases(range(60), quick=range(2)))
 def test_random_loop_nest_with_early_exits(seed):
-    kernel = RandomKernel(seed, barriers=False, budget=6, arithmetic=3 if seed % 4 == 1 else 1)
+    kernel = plain_kernel(seed, barriers=False, budget=3)
     options = ("--may-alias", "", "--clock=250", "--clock=40", "--bus-width=64")[seed % 5]
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.fuzz.generator.nests import RandomNest
 from tests.launching import check_hardware, compile_kernel, ndrange
-from tests.random_nests import RandomNest
 
 
 @pytest.mark.conformance

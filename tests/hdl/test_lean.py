@@ -5,6 +5,8 @@ import pytest
 
 from clweave.hls.launch import KernelFault
 from clweave.hls.network.model import LoopUnit
+from tests.fuzz.generator.kernels import plain_kernel
+from tests.fuzz.generator.nests import RandomNest
 from tests.hdl.test_datapath import DIVERGING, cases, slow
 from tests.launching import (
     Local,
@@ -16,8 +18,6 @@ from tests.launching import (
     network_of,
     simulate,
 )
-from tests.random_kernels import RandomKernel
-from tests.random_nests import RandomNest
 
 RNG = np.random.default_rng(7)
 ICE40 = "--lean --family=ice40 --clock=24"
@@ -26,14 +26,14 @@ VARIANTS = (ICE40, "--lean", f"{ICE40} --ii=4", f"{ICE40} --compute-units=2", f"
 
 @pytest.mark.parametrize("seed", cases(range(20), quick=[0]))
 def test_random_loop_nest_with_barriers(seed):
-    kernel = RandomKernel(seed, barriers=True, budget=6, arithmetic=1)
+    kernel = plain_kernel(seed, barriers=True, budget=3)
     options = VARIANTS[seed % len(VARIANTS)]
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 
 
 @pytest.mark.parametrize("seed", cases(range(10), quick=[]))
 def test_random_loop_nest_with_early_exits(seed):
-    kernel = RandomKernel(seed, barriers=False, budget=6, arithmetic=3 if seed % 2 else 1)
+    kernel = plain_kernel(seed, barriers=False, budget=3)
     options = VARIANTS[seed % len(VARIANTS)] + " --may-alias" * (seed % 3 == 0)
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 

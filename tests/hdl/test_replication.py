@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from clweave.hls.launch import KernelFault
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.launching import check_hardware, compile_kernel, ndrange, network_of, simulate
-from tests.random_kernels import RandomKernel
 
 RNG = np.random.default_rng(4)
 slow = pytest.mark.conformance
@@ -47,7 +47,7 @@ def test_every_work_item_runs_once(walk, options):
 @slow
 @pytest.mark.parametrize("seed", range(1000, 1030))
 def test_random_loop_nest(seed):
-    kernel = RandomKernel(seed, barriers=seed % 2 == 0, budget=4, arithmetic=1)
+    kernel = plain_kernel(seed, barriers=seed % 2 == 0, budget=3)
     options = OPTIONS[seed % 3]
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 

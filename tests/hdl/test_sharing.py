@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from tests.fuzz.generator.kernels import plain_kernel
+from tests.fuzz.generator.repetitive import RepetitiveKernel
 from tests.hdl.test_datapath import cases
 from tests.launching import check_hardware, compile_kernel, ndrange
-from tests.random_kernels import RandomKernel
-from tests.repetitive_kernels import RepetitiveKernel
 
 INTERVALS = (2, 3, 4, 7)
 RNG = np.random.default_rng(5)
@@ -72,6 +72,6 @@ def test_repetitive_kernel(seed):
 
 @pytest.mark.parametrize("seed", cases(range(80), quick=[1]))
 def test_random_loop_nest(seed):
-    kernel = RandomKernel(seed, barriers=seed % 3 > 0, budget=6, arithmetic=1 + seed % 5 // 3 * 2)
+    kernel = plain_kernel(seed, barriers=seed % 3 > 0, budget=3)
     options = f"--ii={INTERVALS[seed % 4]} {('', '--may-alias', '--clock=200')[seed % 7 % 3]}"
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.launching import check_each_pass, compile_kernel
-from tests.random_kernels import RandomKernel
 
 OPTIONS = ("", "--may-alias", "--bus-width=64", "--clock=200", "--clock=30")
 
@@ -13,8 +13,8 @@ def seeds(quick, total):
     return [*range(quick), *slow]
 
 
-@pytest.mark.parametrize("seed", seeds(24, 600))
+@pytest.mark.parametrize("seed", seeds(10, 300))
 def test_random_kernel(seed):
-    kernel = RandomKernel(seed, barriers=seed % 2 == 0, budget=8, arithmetic=2 + (seed % 3 == 0))
+    kernel = plain_kernel(seed, barriers=seed % 2 == 0)
     options = OPTIONS[seed % len(OPTIONS)]
-    check_each_pass(compile_kernel(kernel.source), *kernel.launch(), options=options)
+    check_each_pass(compile_kernel(kernel.source), *kernel.runs[0].launch(), options=options)

@@ -16,6 +16,8 @@ FENCES = {"local": "CLK_LOCAL_MEM_FENCE", "global": "CLK_GLOBAL_MEM_FENCE"}
 def statement(scope):
     scope.program.budget -= 1
     forms = statements.SIMPLE | {jump: 2 * bool(scope.exits), exchange: 5 * scope.together}
+    if scope.ids and scope.program.barriers:
+        forms[idle_barrier] = 0.7
     if scope.program.budget > 0 and scope.depth < 3:
         forms |= {loop: 9, branch: 4, switch: 1, skip: 0.4, call: 1.2}
     while not (lines := scope.choose(forms)(scope)):
@@ -49,6 +51,11 @@ def jump(scope):
     text, together = scope.rng.choice(scope.exits)
     test = f"{_uniform(scope)} % 3 == 1" if together else condition(scope)
     return [f"if ({test}) {text};"]
+
+
+def idle_barrier(scope):
+    """It is never reached, so it may stand where work-items go different ways."""
+    return [f"if (m > 3) barrier({FENCES['local']});"]
 
 
 def branch(scope):

@@ -34,19 +34,26 @@ _OPTIONS = {
 def generate(seed, budget=None, **biases):
     """`budget` counts statements. `biases` turn on or off what the seed would choose:
 
-    `lone` (a single work-item), `barriers`, `aliasing`, `floats`, `vectors` and `records`.
+    `lone` (a single work-item), `barriers`, `aliasing`, `floats`, `vectors`, `records`,
+    `volatile`, `table` and `fixed` (a required group size), or weigh any choice by its name.
     """
     return _Kernel(Program(seed, budget or 3 + seed % 5, biases)).case()
+
+
+def plain_kernel(seed, *, barriers, budget=4, **biases):
+    """An NDRange kernel on integers, with no other definitions, that takes any build options."""
+    off = dict.fromkeys(("lone", "aliasing", "floats", "vectors", "records", "volatile"), 0)
+    return generate(seed, budget, barriers=barriers, table=0, fixed=0, call=0, **off, **biases)
 
 
 class _Kernel:
     def __init__(self, program):
         self.program, self.rng = program, program.rng
-        self.barriers = program.has("barriers", 0.25)
+        self.barriers = program.barriers
         self.lone = not self.barriers and program.has("lone", 0.35)
         self.aliased = program.has("aliasing", 0.15)
         self.dimensions = 1 if self.lone else self.rng.choice((1, 1, 1, 2, 2, 3))
-        self.fixed = not self.lone and self.rng.random() < 0.2
+        self.fixed = not self.lone and program.has("fixed", 0.2)
         groups = _GROUPS[self.dimensions][: 1 if self.lone else None]
         small = [group for group in groups if math.prod(group) <= 16]
         self.groups = [self.rng.choice(each) for each in (small, small, groups)]
@@ -114,6 +121,8 @@ class _Kernel:
                 f"{type} crowd = {product('get_local_size')}, item = team * crowd + me;",
             ]
             ids += [Term("me", 255), Term("team", _MOST_ITEMS, uniform=True)]
+            # The same for the whole group, though the compiler cannot tell and must hold a vote.
+            ids += [Term("(me < crowd)", 1, uniform=True)] * self.barriers
         else:
             index = "(get_global_id({0}) - get_global_offset({0}))"
             lines.append(f"{type} item = {linear(index, 'get_global_size')};")
@@ -153,7 +162,7 @@ class _Kernel:
             )
             buffer = Buffer(f"own{number}", self._element_type(), "global", slots, layout)
             buffer.readable = self.aliased or rng.random() < 0.7
-            buffer.volatile = isinstance(buffer.type, Number) and rng.random() < 0.06
+            buffer.volatile = isinstance(buffer.type, Number) and self.program.has("volatile", 0.06)
             self._add(buffer, lambda q, slots=slots: slots * (q["item"] + 1))
             scope = scope.plus(buffers=buffer)
         if self.aliased:
@@ -166,7 +175,7 @@ class _Kernel:
     def _tables(self, scope):
         """A constant table, an argument passed by value, and counters for atomics."""
         rng, program = self.rng, self.program
-        if rng.random() < 0.2:
+        if program.has("table", 0.2):
             type = Array(self._element_type(), rng.choice((2, 3, 8, 11)))
             start = initializer(scope, type, constant)
             program.define(f"constant {declare(type, 'table')} = {start};")

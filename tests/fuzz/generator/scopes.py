@@ -18,7 +18,7 @@ class Program:
     def __init__(self, seed, budget, biases):
         self.seed, self.budget, self.rng = seed, budget, random.Random(seed)
         self._biases = defaultdict(lambda: self.rng.choice((0.02, 0.3, 1, 1, 4)), biases)
-        self._names = 0
+        self._names, self.barriers = 0, self.has("barriers", 0.25)
         self.definitions, self.functions, self.records = [], [], []
         scalars = dict.fromkeys(INTEGERS, 1) | {"int": 3, "uint": 2}
         self.scalars = [self.choose(scalars) for _ in range(3)]

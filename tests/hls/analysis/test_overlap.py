@@ -11,8 +11,8 @@ from clweave.hls.ir.nodes import Loop, access_size, walk
 from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.shared_products import share_products
+from tests.fuzz.generator.nests import RandomNest
 from tests.launching import check_each_pass, compile_kernel, emulate, ndrange
-from tests.random_nests import RandomNest
 
 SEEDS = [*range(12), *(pytest.param(s, marks=pytest.mark.conformance) for s in range(12, 400))]
 

@@ -1,22 +1,16 @@
 """Runs OpenCL C through the front end and the interpreter, and through PoCL to compare."""
 
-import warnings
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import pyopencl
 
 from clweave.hls.frontend import translate
 from clweave.hls.interpreter import Check, Interpreter
 from clweave.hls.ir.verify import verify
 from clweave.hls.launch import Geometry, Launch
 from clweave.hls.options import BuildOptions
-
-
-@dataclass
-class Local:
-    size: int
+from tests.fuzz.oracles import POCL, open_queue, run_opencl
+from tests.launching import Local, ndrange
 
 
 def compile_kernel(source, options=""):
@@ -47,26 +41,10 @@ def run(source, *arguments, size=(1,), local=None, offset=None, options="", chec
 
 
 def run_pocl(source, *arguments, size=(1,), local=None, offset=None, options=""):
-    """Runs the kernel `k`. Optimising takes PoCL longer than these kernels take to run."""
-    queue = _queue()
-    with warnings.catch_warnings(action="ignore"):
-        program = pyopencl.Program(queue.context, "#pragma OPENCL FP_CONTRACT OFF\n" + source)
-        program.build(f"-w -cl-opt-disable {options}", cache_dir=False)
-    buffers, values = [], []
-    for argument in arguments:
-        if isinstance(argument, np.ndarray):
-            flags = pyopencl.mem_flags.COPY_HOST_PTR
-            buffers.append(
-                (argument.copy(), pyopencl.Buffer(queue.context, flags, hostbuf=argument))
-            )
-            argument = buffers[-1][1]
-        values.append(
-            pyopencl.LocalMemory(argument.size) if isinstance(argument, Local) else argument
-        )
-    program.k(queue, size, local or (1,) * len(size), *values, global_offset=offset)
-    for array, buffer in buffers:
-        pyopencl.enqueue_copy(queue, array, buffer)
-    return [array for array, _ in buffers]
+    """Runs the kernel `k`. An array that is given twice becomes two buffers."""
+    copies = [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+    launch = ndrange(size, local or (1,), offset or ()), *copies
+    return run_opencl(_queue(), source, [launch], options)[0]
 
 
 def assert_same_as_pocl(source, *arguments, **launch):
@@ -78,5 +56,4 @@ def assert_same_as_pocl(source, *arguments, **launch):
 
 @cache
 def _queue():
-    (pocl,) = [each for each in pyopencl.get_platforms() if "PoCL" in each.version]
-    return pyopencl.CommandQueue(pyopencl.Context(pocl.get_devices()[:1]))
+    return open_queue(POCL.platform)

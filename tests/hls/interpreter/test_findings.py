@@ -12,9 +12,9 @@ from clweave.hls.options import BuildOptions
 from clweave.hls.pipeline import synthesize
 from clweave.sim.emulator import chosen_checks
 from clweave.sim.errors import SettingsError
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.hls.interpreter.checking import CASES, FIRST_LINE, check, run_body
 from tests.launching import assert_same, compile_kernel, emulate, ndrange
-from tests.random_kernels import RandomKernel
 
 FAULTY = [case for case in CASES if case.kind]
 SOUND = [case for case in CASES if not case.kind]
@@ -127,7 +127,7 @@ def test_a_store_to_a_read_only_array():
 
 @pytest.mark.parametrize("seed", range(24))
 def test_sound_random_kernels_have_no_finding(seed):
-    random = RandomKernel(seed, barriers=seed % 3 > 0)
+    random = plain_kernel(seed, barriers=seed % 3 > 0)
     kernel, (geometry, *arguments) = compile_kernel(random.source), random.launch()
     expected = emulate(kernel, geometry, *arguments)
     check(kernel, geometry, *arguments)

@@ -8,9 +8,9 @@ import pytest
 from clweave.hls.interpreter import scalar
 from clweave.hls.interpreter.program import Program, ShuffleStep
 from clweave.hls.launch import KernelFault
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.hls.interpreter.checking import CASES, HEAD, check, run_body
 from tests.launching import assert_same, compile_kernel, emulate, ndrange
-from tests.random_kernels import RandomKernel
 
 
 def at_once_and_never(monkeypatch, run):
@@ -38,7 +38,7 @@ def test_a_launch_of_several_batches_with_very_uneven_loops():
 
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_random_kernels_lane_by_lane(seed, monkeypatch):
-    random = RandomKernel(seed, barriers=seed % 3 == 0)
+    random = plain_kernel(seed, barriers=seed % 3 == 0)
     kernel = compile_kernel(random.source)
 
     def run():
@@ -52,7 +52,7 @@ def test_random_kernels_lane_by_lane(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(200, 208))
 def test_random_kernels_in_sections(seed):
     """Transfers at both ends and beside each barrier put nearly all of a kernel into sections."""
-    random, tap = RandomKernel(seed, barriers=seed % 2 == 0), "write_channel_nb_intel(tap, 1);"
+    random, tap = plain_kernel(seed, barriers=seed % 2 == 0), "write_channel_nb_intel(tap, 1);"
     source = re.sub(r"barrier\(.*?\);", rf"{{ {tap} \g<0> {tap} }}", random.source)
     source = source.replace("{", "{" + tap, 1).rstrip().removesuffix("}")
     geometry, *arguments = random.launch()

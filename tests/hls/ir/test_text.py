@@ -6,8 +6,8 @@ from clweave.hls.ir.text import format_kernel
 from clweave.hls.ir.verify import InvalidIR, verify
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipeline import synthesize
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.launching import compile_kernel
-from tests.random_kernels import RandomKernel
 
 EXAMPLE = text.__doc__[text.__doc__.index("kernel scale") :]
 
@@ -26,7 +26,7 @@ def test_the_result_of_every_pass_reads_back(seed):
         verify(read)
         assert format_kernel(read) == written, name
 
-    source = RandomKernel(seed, barriers=True, budget=6).source
+    source = plain_kernel(seed, barriers=True).source
     synthesize(compile_kernel(source), BuildOptions(), observe)
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from clweave.hls.network.check import InvalidNetwork, check_design
 from clweave.hls.network.model import LoopUnit, SharedPort
+from tests.fuzz.generator.repetitive import RepetitiveKernel
 from tests.launching import network_of
-from tests.repetitive_kernels import RepetitiveKernel
 
 HORNER = """float x = a[i], y = 1;
     #pragma unroll

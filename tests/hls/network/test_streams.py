@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.fuzz.generator.repetitive import RepetitiveKernel
 from tests.launching import network_of
-from tests.repetitive_kernels import RepetitiveKernel
 
 
 def units(body, options=""):

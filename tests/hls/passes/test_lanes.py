@@ -7,8 +7,8 @@ import pytest
 
 from clweave.hls.ir.nodes import access_size, walk
 from clweave.hls.launch import KernelFault
+from tests.fuzz.generator.kernels import plain_kernel
 from tests.launching import assert_same, compile_kernel, emulate, ndrange, network_of
-from tests.random_kernels import RandomKernel
 
 RNG = np.random.default_rng(5)
 
@@ -34,7 +34,7 @@ def sizes(kernel, opcode):
     "seed", [pytest.param(n, marks=pytest.mark.conformance if n > 5 else ()) for n in range(300)]
 )
 def test_random_kernel(seed):
-    kernel = RandomKernel(seed, barriers=seed % 2 == 0, budget=6, arithmetic=1)
+    kernel = plain_kernel(seed, barriers=seed % 2 == 0, atomic=0)
     check(kernel.source, *kernel.launch(), lanes=(4, 2, 8)[seed % 3])
 
 
