@@ -129,7 +129,9 @@ class _Placer:
             if self._users[receive.result]:
                 graph.add_edges_from([(send, receive), (receive, send)])
         # A token that waited for a reply before it had sent the request would wait for ever.
-        self._previous = {b: a for a, b in itertools.pairwise(op for op in ops if transfers([op]))}
+        # A vote ends its body, and must not keep a group from reading the replies to its requests.
+        in_turn = (op for op in ops if op.opcode == "vote" or transfers([op]))
+        self._previous = {b: a for a, b in itertools.pairwise(in_turn)}
         graph.add_edges_from((a, b) for b, a in self._previous.items())
         self._place_earliest(graph)
         self.steps[end] = max(step + is_unit(op) for op, step in self.steps.items())

@@ -7,26 +7,40 @@ from collections.abc import Sequence
 
 from clweave.hls.analysis.ranges import Ranges
 from clweave.hls.diagnostics import CompileError
-from clweave.hls.ir.nodes import Const, Kernel, Op, Value, holds_barrier
+from clweave.hls.ir.nodes import Const, Kernel, Op, Value, holds_barrier, walk
 from clweave.hls.ir.operations import TRANSFERS
 from clweave.hls.ir.types import I32
 from clweave.hls.passes.rewriter import Rewriter
-from clweave.hls.pipework import find_ends, find_feedback, is_joined
+from clweave.hls.pipework import find_ends, find_feedback, is_joined, split_by_body
 
 
 def select_pipe_elements(kernel: Kernel) -> Kernel:
     if not is_joined(kernel):
         return kernel
     kernel = _Selector(kernel).run()
-    ends = find_ends(kernel.body) if any(map(holds_barrier, kernel.body)) else {}
+    if any(map(holds_barrier, kernel.body)):
+        _check_beside_barriers(kernel)
+    return kernel
+
+
+def _check_beside_barriers(kernel: Kernel) -> None:
+    """A work-item keeps an end to itself until its last transfer, while a barrier awaits all."""
+    everything, ends = list(walk(kernel.body)), find_ends(kernel.body)
     feedback = find_feedback(ends, ends)
     for end, ops in ends.items():
-        if len(ops) > 1 or end in feedback:
-            raise CompileError.at(
-                ops[:2][-1].location,
-                f"a kernel with barriers can use the {end.pipe.noun} '{end.name}' only once",
-            )
-    return kernel
+        between = everything[everything.index(ops[0]) : everything.index(ops[-1])]
+        if any(op.opcode == "barrier" for op in between):
+            how = "on both sides of one"
+        elif len(split_by_body(kernel.body, ops)) > 1:
+            how = "in two loops, or inside and outside one"
+        elif end in feedback:
+            how = "at both ends, unless all the calls block"
+        else:
+            continue
+        raise CompileError.at(
+            ops[-1].location,
+            f"a kernel with barriers cannot use the {end.pipe.noun} '{end.name}' {how}",
+        )
 
 
 class _Selector(Rewriter):

@@ -34,6 +34,20 @@ kernel void echo(global int *out) {
     read_channel_nb_intel(own, &valid);
     out[get_global_id(0)] = valid ? -1 : first;
 }
+channel uchar request, reply;
+__attribute__((max_global_work_dim(0), autorun)) kernel void count() {
+    for (uchar calls = 0;; calls++) write_channel_intel(reply, read_channel_intel(request) + calls);
+}
+kernel void ask(global int *out, global const int *more) {
+    uchar total = 0;
+    for (more += get_local_id(0); *more; more += get_local_size(0)) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = 0; i < 2; i++) write_channel_intel(request, i);
+        mem_fence(CLK_CHANNEL_MEM_FENCE);
+        for (int i = 0; i < 2; i++) total = 3 * total + read_channel_intel(reply);
+    }
+    out[get_global_id(0)] = total;
+}
 """
 
 
@@ -53,3 +67,10 @@ def test_a_kernel_finds_what_it_has_put_into_its_own_channel(group):
     group.run(search=(ONE, visited, 60), echo=(ndrange(20, 4), echoed))
     assert visited.tolist() == [*range(1, 60), 0]
     assert echoed.tolist() == list(range(20))
+
+
+def test_a_group_that_votes_asks_and_is_answered_item_by_item(group):
+    out = np.zeros(256, np.int32)
+    group.run(ask=(ndrange(256, 128), out, np.int32([1, 1, 0]).repeat(128)))
+    replies = np.arange(1024).reshape(2, 2, 128, 2) + np.arange(2)
+    assert out.tolist() == (replies.swapaxes(1, 2).reshape(256, 4) @ [27, 9, 3, 1] % 256).tolist()

@@ -7,7 +7,7 @@ from tests.launching import network_of
 
 READ, TRY = "read_channel_intel(a);", "read_channel_nb_intel(a, &valid);"
 WRITE, PRINT = "write_channel_intel(b, 1);", 'printf("here");'
-FEED = "write_channel_intel(a, 1);"
+FEED, BARRIER = "write_channel_intel(a, 1);", "barrier(CLK_LOCAL_MEM_FENCE);"
 
 
 def build(body):
@@ -39,6 +39,14 @@ def test_a_loop_is_told_which_calls_hold_it_up():
     assert "the order of its calls (line 1)" in loop.reason
 
 
-def test_work_items_at_a_barrier_cannot_take_turns_at_their_own_channel():
-    with pytest.raises(CompileError, match="barriers can use the channel 'a' only once"):
-        build(f"{FEED} {TRY} barrier(CLK_LOCAL_MEM_FENCE);")
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (READ + BARRIER + READ, "on both sides"),
+        (f"{READ} do {TRY} while (valid); {BARRIER}", "inside and outside"),
+        (FEED + TRY + BARRIER, "at both ends"),
+    ],
+)
+def test_barriers_limit_how_work_items_take_turns_at_a_channel(body, cause):
+    with pytest.raises(CompileError, match=f"barriers cannot use the channel 'a' .*{cause}"):
+        build(body)
