@@ -10,6 +10,7 @@ from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import Const, Fence, Kernel, Loop, Op, Pipe, walk
 from clweave.hls.ir.operations import TRANSFERS
 from clweave.hls.ir.types import Space
+from clweave.hls.network.queues import power_of_two
 
 # LUT RAM is no cheaper below this depth.
 LEAST_CAPACITY = 16
@@ -39,7 +40,7 @@ def element_name(pipe: Pipe, element: int) -> str:
 
 def capacity(pipe: Pipe) -> int:
     """The packets that a program-scope pipe holds at least, on every device."""
-    return max(1 << max(pipe.depth - 1, 0).bit_length(), LEAST_CAPACITY)
+    return max(power_of_two(pipe.depth), LEAST_CAPACITY)
 
 
 def transfers(body: Sequence[Op]) -> list[Op]:

@@ -6,7 +6,8 @@ import math
 from typing import NamedTuple
 
 from clweave.hls.analysis.lanes import is_lane_id
-from clweave.hls.analysis.uniformity import is_single_work_item, waits_for_others
+from clweave.hls.analysis.polling import may_wait
+from clweave.hls.analysis.uniformity import is_single_work_item
 from clweave.hls.diagnostics import Diagnostic, Location
 from clweave.hls.ir.nodes import Kernel, Loop, walk
 from clweave.hls.options import BuildOptions
@@ -42,7 +43,7 @@ def _most_lanes(kernel: Kernel, asked: int) -> tuple[int, Location, str]:
     if not any(map(is_lane_id, kernel.body)):
         return 1, kernel.location, "the kernel uses no global or local id in dimension 0"
     for op in walk(kernel.body):
-        if isinstance(op, Loop) and waits_for_others(op):
+        if isinstance(op, Loop) and may_wait(op):
             reason = "this loop may wait for another work-item, which lanes in lock step cannot do"
             return 1, op.location, reason
     width = (kernel.reqd_work_group_size or [asked])[0]

@@ -141,7 +141,7 @@ def _notes(design: Design, loop: LoopUnit | None, limits: Sequence[Limit]) -> It
                 yield "That is the worst case: accesses that fall in different banks go together."
     if any(op.opcode == "printf" for op in body):
         yield "The II leaves out the time that `printf` takes whenever it prints."
-    if any(op.opcode == "load" and op.attr.gate for op in body):
+    if any(op.opcode == "load" and op.attr.watch for op in body):
         yield "A load also waits whenever it meets an unfinished store of an earlier iteration."
     operators = (each for step in region.steps for each in step.cluster.operators)
     if shared := [len(each.ops) for each in operators if each.computes and len(each.ops) > 1]:

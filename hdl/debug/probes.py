@@ -35,7 +35,8 @@ class Traffic:
 @dataclass
 class Probes:
     """Regions drive those that are here. `moves` is high a cycle after a region's cluster takes a
-    token. A loop that may go round in vain has none, and nor have those `within_idling` loops."""
+    token. A loop that may go round in vain has none, and nor has an autorun kernel. The loops
+    `within_idling` ones count as moving only from their second iteration."""
 
     alarms: dict[Op, Alarm] = field(default_factory=dict)
     traffic: dict[Op, Traffic] = field(default_factory=dict)

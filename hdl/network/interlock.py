@@ -79,10 +79,10 @@ class Interlock(wiring.Component):
 
 def interlock_ports(m: Module, ports: dict[Op, Any], library: Library) -> dict[Op, Any]:
     """`ports`, with an interlock before each load that has the addresses of stores as its data."""
-    stores = {op.attr.gate[0]: op for op in ports if op.opcode == "store" and op.attr.gate}
+    stores = {op.attr.watch[0]: op for op in ports if op.opcode == "store" and op.attr.watch}
     guarded = dict(ports)
-    for load in (op for op in ports if op.opcode == "load" and op.attr.gate):
-        port, watched = ports[load], [stores[number] for number in load.attr.gate]
+    for load in (op for op in ports if op.opcode == "load" and op.attr.watch):
+        port, watched = ports[load], [stores[number] for number in load.attr.watch]
         shape = (len(port.request.payload.as_value()), len(watched), interlock_depth(load))
         lock = library.instantiate("interlock", shape, partial(Interlock, *shape))
         m.submodules += lock

@@ -32,6 +32,11 @@ class _Exit(NamedTuple):
     bits: int
     reads: list[Op]
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it reads atomic or volatile memory."""
+        return not all(map(is_plain, self.reads))
+
 
 def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
     """The loops that end within a few iterations, or else only once something outside them has
@@ -45,7 +50,7 @@ def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
     exits = {
         loop: exit
         for loop in loops
-        if (exit := _exit_of(loop)).bits <= _MOST_STATE_BITS * _polls(exit)
+        if (exit := _exit_of(loop)).bits <= _MOST_STATE_BITS * exit.is_live
         # The work-items of a group may take turns to change what they all wait for.
         if not (exit.reads and holds_barrier(loop))
         # A partner may change it too, and a loop that serves a pipe need not end.
@@ -53,7 +58,7 @@ def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
     }
     watched = {home for exit in exits.values() for op in exit.reads for home in homes(op)}
     return {
-        loop: _polls(exit)
+        loop: exit.is_live
         for loop, exit in exits.items()
         if all(
             disjoint(op.args[0], loop.again) or (op in exit.reads and _settles(loop, op))
@@ -61,10 +66,6 @@ def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
             if homes(op) & watched
         )
     }
-
-
-def _polls(exit: _Exit) -> bool:
-    return not all(map(is_plain, exit.reads))
 
 
 def _exit_of(loop: Loop) -> _Exit:

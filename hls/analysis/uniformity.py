@@ -1,4 +1,4 @@
-"""Which values are the same for a whole launch, a whole group, or every thread of a loop."""
+"""Which values are the same for a whole launch or a whole group, and what depends on what."""
 
 from __future__ import annotations
 
@@ -37,13 +37,6 @@ def needs_groups(kernel: Kernel) -> bool:
         or any(buffer.space is Space.LOCAL for buffer in named_buffers(kernel))
         or (is_joined(kernel) and not is_single_work_item(kernel))
     )
-
-
-def waits_for_others(loop: Loop) -> bool:
-    """Whether the loop may be spinning on a lock. Its holder must not be stuck behind it."""
-    live = [op for op in walk(loop.body) if op.opcode in ("load", "atomic")]
-    seeds = (op.result for op in live if op.opcode == "atomic" or op.attr.volatile)
-    return loop.again in dependents([loop], seeds)
 
 
 def dependents(body: Sequence[Op], seeds: Iterable[Value]) -> set[Value]:

@@ -151,7 +151,7 @@ class Access:
     The address is a multiple of `align`. `buffers` are those it may point into; they are known
     once pointers are lowered to integers. `route` says, once memory is ordered, what a global
     access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
-    `gate` has a store's own number, or those of the stores that a load waits for if they meet.
+    `watch` has a store's own number, or those of the stores that a load waits for if they meet.
 
     Only the emulator's checks read the rest: whether the access is part of an `asynchronous` copy,
     and the positions of a store's elements that are `padding`, or as free to be uninitialised.
@@ -163,7 +163,7 @@ class Access:
     buffers: tuple[Buffer, ...] = ()
     route: Route | None = None
     parts: int = 1
-    gate: tuple[int, ...] = ()
+    watch: tuple[int, ...] = ()
     asynchronous: bool = field(default=False, compare=False)
     padding: tuple[int, ...] = field(default=(), compare=False)
 

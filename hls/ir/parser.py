@@ -158,9 +158,9 @@ class _Parser:
                 next((word for word in words if word in get_args(kind)), None)
                 for kind in (AtomicKind, Route)
             )
-            align, parts, gate = (_numbers(words, key) for key in ("align", "parts", "gate"))
+            align, parts, watch = (_numbers(words, key) for key in ("align", "parts", "gate"))
             return Access(
-                align[0], "volatile" in words, atomic, buffers, route, (*parts, 1)[0], gate
+                align[0], "volatile" in words, atomic, buffers, route, (*parts, 1)[0], watch
             )
         if not words:
             return None

@@ -134,12 +134,12 @@ class _Printer:
             case LoopHints(unroll, ii, ivdep):
                 words = [f"unroll={unroll}"] * (unroll is not None) + [f"ii={ii}"] * bool(ii)
                 return [*words, *(f"ivdep={name}" for name in ivdep)]
-            case Access(align, volatile, atomic, buffers, route, parts, gate):
+            case Access(align, volatile, atomic, buffers, route, parts, watch):
                 flags = filter(
                     None, ["volatile" * volatile, atomic, route, f"parts={parts}" * (parts > 1)]
                 )
-                gates = (f"gate={number}" for number in gate)
-                return [f"align={align}", *flags, *gates, *map(self._buffer, buffers)]
+                watches = (f"gate={number}" for number in watch)
+                return [f"align={align}", *flags, *watches, *map(self._buffer, buffers)]
             case Trap(message, always, buffer):
                 named = [self._buffer(buffer)] if buffer else []
                 return [quote(message), *["always"] * always, *named]

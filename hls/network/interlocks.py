@@ -15,5 +15,5 @@ def interlock_depth(load: Op) -> int:
 
 
 def interlock_cost(load: Op) -> Cost:
-    entries = interlock_depth(load) * len(load.attr.gate)
+    entries = interlock_depth(load) * len(load.attr.watch)
     return Cost(0, luts=10 * entries, ffs=(KEY_BITS + 3) * entries)

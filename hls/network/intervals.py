@@ -121,8 +121,8 @@ def _summary(design: Design, loop: LoopUnit) -> LoopSummary:
     if shared := [each for each in operators if each.computes and len(each.ops) > 1]:
         served = sum(len(each.ops) for each in shared)
         reason += f"; {served} operations share {len(shared)} operator{'s' * (len(shared) > 1)}"
-    if gated := [op for op in loop.op.body if op.opcode == "load" and op.attr.gate]:
-        reason += f"; a load ({_lines(gated)}) waits only when it meets an unfinished store"
+    if watching := [op for op in loop.op.body if op.opcode == "load" and op.attr.watch]:
+        reason += f"; a load ({_lines(watching)}) waits only when it meets an unfinished store"
     if design.memory.serial and _own_accesses(loop.op.body):
         reason += "; the wait for each access comes on top"
     place = loop.op.location

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from clweave.hls.analysis.polling import may_wait
 from clweave.hls.analysis.uniformity import (
     dependents,
     is_single_work_item,
     unstable_reads,
-    waits_for_others,
 )
 from clweave.hls.ir.nodes import (
     FALSE,
@@ -196,7 +196,7 @@ class Planner:
         outermost = loop in self._kernel.body
         # Packets would be mixed up if threads took turns.
         in_order = self._lean or bool(transfers(loop.body))
-        alone = not whole_groups and (in_order or (lone and outermost) or waits_for_others(loop))
+        alone = not whole_groups and (in_order or (lone and outermost) or may_wait(loop))
         threading = Threading(loop, self._values, alone)
         threading.keep_all(find_delays(loop) if alone and not self._lean else ())
         # A lean design has one work-group in flight, whose threads leave such a loop together.

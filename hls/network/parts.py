@@ -145,7 +145,7 @@ class _Lister:
             yield from self._fifo(LEAST_DEPTH, sum(value.type.width for value in unit.op.results))
         elif unit.op.opcode not in ACCESSES:
             yield from (Cost(0, 6 * self._group_bits, ffs=25), *self._fifo(LEAST_DEPTH, 1))
-        elif unit.op.opcode == "load" and unit.op.attr.gate:
+        elif unit.op.opcode == "load" and unit.op.attr.watch:
             yield interlock_cost(unit.op)
 
     def _loop(self, loop: LoopUnit) -> Iterator[Cost]:

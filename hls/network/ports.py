@@ -11,6 +11,8 @@ from clweave.hls.network.queues import power_of_two
 from clweave.hls.target import Target
 
 MAX_BURST_BEATS = 8
+# The widest access that passes make, and the most bits in its mask.
+MAX_PORT_BYTES, MAX_PARTS = 128, 64
 FEW_SLOTS = 4
 _LOAD_TOKENS = 64
 _STORE_TOKENS = 4

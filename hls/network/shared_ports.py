@@ -53,7 +53,7 @@ def _candidates(plan: MemoryPlan, layout: Layout) -> Iterable[Pack]:
     for ops in layout.parts.units:
         alike: dict[Hashable, list[Op]] = defaultdict(list)
         for op in ops:
-            if op.opcode in ("load", "store") and not (op.attr.volatile or op.attr.gate):
+            if op.opcode in ("load", "store") and not (op.attr.volatile or op.attr.watch):
                 alike[_shape(plan, op)].append(op)
         for group in alike.values():
             parts = even_parts(group, min(layout.asked or 1, MOST_WORDS))

@@ -12,13 +12,12 @@ from clweave.hls.ir.layout import capacity, is_on_chip, is_private
 from clweave.hls.ir.nodes import FALSE, TRUE, Access, Const, Op, Value, access_size, payload
 from clweave.hls.ir.types import ORDER, Int
 from clweave.hls.limits import POINTER_ALIGNMENT
+from clweave.hls.network.ports import MAX_PARTS, MAX_PORT_BYTES
 from clweave.hls.network.ram import MAX_ACCESS
 from clweave.hls.passes.pieces import concatenate, cut
 from clweave.hls.passes.rewriter import Rewriter
 from clweave.hls.passes.trees import combine, mask_of
 
-_WIDEST = 128
-_MOST_PARTS = 64
 # A scattered access with gaps that is wider than this would slow down the hits of a cache.
 _WIDEST_SPARSE = 32
 
@@ -81,8 +80,8 @@ def _fits(op: Op, span: Span, together: bool) -> bool:
         word = span.extent.bit_count() == 1 and span.extent <= span.align
         unmasked = op.opcode == "load" or (together and not gaps)
         return word and unmasked and span.extent <= min(MAX_ACCESS, capacity(buffer))
-    widest = _WIDEST_SPARSE if gaps and op.attr.route != "sequential" else _WIDEST
-    return span.extent <= widest and span.extent // span.part <= _MOST_PARTS
+    widest = _WIDEST_SPARSE if gaps and op.attr.route != "sequential" else MAX_PORT_BYTES
+    return span.extent <= widest and span.extent // span.part <= MAX_PARTS
 
 
 def load_span(

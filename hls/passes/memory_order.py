@@ -42,12 +42,12 @@ class _Dependences:
         self._overlap = Overlap(kernel, may_alias)
         self.nodes: dict[Op, Node] = {}
         self.coherent: set[Op] = set()
-        self.gates: dict[Op, tuple[int, ...]] = {}
+        self.watches: dict[Op, tuple[int, ...]] = {}
         # With other work-items about, their iterations fill the time instead.
         self._alone = interlocks and is_single_work_item(kernel)
         everything = accesses(kernel.body)
         # Other work-items see these at any time, and through them whatever else is stored there.
-        live = [op for op in everything if op.opcode == "atomic" or op.attr.volatile]
+        live = [op for op in everything if not is_plain(op)]
         self.coherent.update(live)
         for op in filter(writes, everything):
             if any(self._overlap.share_buffer(op, other) for other in live):
@@ -107,8 +107,8 @@ class _Dependences:
         for load, store in pairs:
             # The interlock counts the tokens between the two, so the store may not run ahead.
             store.after.append(load)
-            number = self.gates.setdefault(store.op, (len(self.gates),))
-            self.gates[load.op] = self.gates.get(load.op, ()) + number
+            number = self.watches.setdefault(store.op, (len(self.watches),))
+            self.watches[load.op] = self.watches.get(load.op, ()) + number
         return True
 
     def _can_watch(self, loop: Loop, load: Op, store: Op) -> bool:
@@ -203,7 +203,7 @@ class _Orderer(Rewriter):
     def __init__(self, kernel: Kernel, dependences: _Dependences) -> None:
         super().__init__(kernel)
         self._nodes, self._coherent = dependences.nodes, dependences.coherent
-        self._gates, self._strides = dependences.gates, Strides(kernel)
+        self._watches, self._strides = dependences.watches, Strides(kernel)
         self._done: dict[Node, Value] = {}
         self._previous: dict[Node, Var] = {}
         # What the whole of the current body comes after.
@@ -224,7 +224,7 @@ class _Orderer(Rewriter):
         else:
             attr = op.attr
             if op.opcode in ACCESSES:
-                attr = replace(attr, route=self._route(op), gate=self._gates.get(op, ()))
+                attr = replace(attr, route=self._route(op), watch=self._watches.get(op, ()))
             types = [*(result.type for result in op.results), ORDER]
             args = [*self.all(op.args), before]
             *results, self._done[node] = self.effect(op.opcode, args, types, attr)

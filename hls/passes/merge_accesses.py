@@ -19,14 +19,12 @@ from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, access_si
 from clweave.hls.ir.operations import ACCESSES, EFFECTS, PURE
 from clweave.hls.ir.types import I8, Int, Type
 from clweave.hls.limits import POINTER_ALIGNMENT
+from clweave.hls.network.ports import MAX_PARTS, MAX_PORT_BYTES
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.ram import MAX_ACCESS
 from clweave.hls.passes.hoisting import HoistingRewriter
 from clweave.hls.passes.trees import combine, mask_of
 from clweave.hls.target import Target
-
-_WIDEST = 128
-_MOST_PARTS = 64
 
 
 @dataclass
@@ -150,7 +148,7 @@ class _Merger(HoistingRewriter):
         while ops:
             start, length = self._offset(ops[0]), 1
             end = start + access_size(ops[0])
-            for count, op in enumerate(ops[1 : _WIDEST + 1], start=2):
+            for count, op in enumerate(ops[1 : MAX_PORT_BYTES + 1], start=2):
                 gap = self._offset(op) - end
                 end += gap + access_size(op)
                 if gap < 0 or (gap and writes(op)) or end - start > self._widest(op):
@@ -166,7 +164,7 @@ class _Merger(HoistingRewriter):
             return MAX_ACCESS
         # Two loads can hit in one cycle, but two streams would each fetch all of the data.
         streams = abs(self._strides[op.args[1]] or 0) > self._target.beat_bytes
-        return _WIDEST if writes(op) or streams else self._target.beat_bytes
+        return MAX_PORT_BYTES if writes(op) or streams else self._target.beat_bytes
 
     def _is_worth(self, run: list[Op], size: int) -> bool:
         first, count = run[0], len(run)
@@ -175,7 +173,7 @@ class _Merger(HoistingRewriter):
             even = all(
                 access_size(op) == part and (self._offset(op) - start) % part == 0 for op in run
             )
-            if not even or size > part * _MOST_PARTS:
+            if not even or size > part * MAX_PARTS:
                 return False
         aligned = power_of_two(size) <= self._alignment(run)
         if is_on_chip(first.attr.buffers[0]):

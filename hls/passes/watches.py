@@ -16,7 +16,7 @@ from clweave.hls.pipework import transfers
 
 def watch_stores(kernel: Kernel) -> Kernel:
     """This is the last pass, since removing a watched store would leave its load waiting."""
-    watched = any(op.attr.gate for op in accesses(kernel.body))
+    watched = any(op.attr.watch for op in accesses(kernel.body))
     return _Watcher(kernel).run() if watched else kernel
 
 
@@ -24,7 +24,7 @@ class _Watcher(HoistingRewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         stores = (op for op in accesses(kernel.body) if op.opcode == "store")
-        self._addresses = {number: op.args[1] for op in stores for number in op.attr.gate}
+        self._addresses = {number: op.args[1] for op in stores for number in op.attr.watch}
         self._others: dict[Op, list[Var]] = {}
 
     def rewrite_body(self, body: Sequence[Op]) -> None:
@@ -34,7 +34,7 @@ class _Watcher(HoistingRewriter):
         # Only their places in the body say in which order transfers come.
         transferred = False
         for op in body:
-            watches, moves_packets = op.opcode == "load" and op.attr.gate, bool(transfers([op]))
+            watches, moves_packets = op.opcode == "load" and op.attr.watch, bool(transfers([op]))
             if watches or (transferred and moves_packets) or not late.isdisjoint(operands(op)):
                 transferred |= moves_packets
                 late.update(op.results)
@@ -46,11 +46,11 @@ class _Watcher(HoistingRewriter):
         super().rewrite_body([*first, *second])
 
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if op.opcode != "load" or not op.attr.gate:
+        if op.opcode != "load" or not op.attr.watch:
             return self.copy(op)
-        gate = tuple(number for number in op.attr.gate if number in self._addresses)
+        watch = tuple(number for number in op.attr.watch if number in self._addresses)
         *args, order = self.all(op.args)
-        args += (self.early(self._addresses[number]) for number in gate)
+        args += (self.early(self._addresses[number]) for number in watch)
         order = self.b.emit("join", order, *self.all(self._others[op]))
         types = [result.type for result in op.results]
-        return self.effect("load", [*args, order], types, replace(op.attr, gate=gate))
+        return self.effect("load", [*args, order], types, replace(op.attr, watch=watch))

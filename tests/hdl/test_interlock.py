@@ -64,7 +64,7 @@ def test_a_distance_that_is_known_only_at_run_time():
 )
 def test_which_loads_watch_a_store(loop, watches):
     kernel = network_of(source(loop)).design.kernel
-    assert sum(len(op.attr.gate) for op in walk(kernel.body) if op.opcode == "load") == watches
+    assert sum(len(op.attr.watch) for op in walk(kernel.body) if op.opcode == "load") == watches
 
 
 @pytest.mark.parametrize(
