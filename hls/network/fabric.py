@@ -56,8 +56,8 @@ def _products(fabric: Fabric, op: Op) -> Iterator[tuple[int, int]]:
     """The widths of the factors of each multiplication that synthesis is left with."""
     for tile in product_tiles(Signature.of(op), fabric.multiplier):
         x, y = op.args[:2]
-        # A square has each mixed product twice.
-        if x is not y or tile.a.start <= tile.b.start:
+        # A square has each mixed product twice, which synthesis does not see in a float unit.
+        if x is not y or isinstance(x.type, Float) or tile.a.start <= tile.b.start:
             a, b = (_pieces(fabric, _live_bits(*pair)) for pair in ((x, tile.a), (y, tile.b)))
             yield from ((one, other) for one in a for other in b)
 

@@ -51,7 +51,7 @@ def test_a_small_memory_is_logic_and_on_ice40_needs_a_clock_to_be_a_block():
     ("family", "expression", "dsps"),
     [
         ("ecp5", "x * y", 4),
-        ("ecp5", "x * x", 3),
+        ("ecp5", "x * x", 4),
         ("ecp5", "x * 4", 0),
         ("ice40", "x * y", 4),
         ("ice40", "as_float(as_int(x) * as_int(y))", 3),
