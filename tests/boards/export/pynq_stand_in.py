@@ -67,7 +67,7 @@ def simulate(folder):
     manifest = Manifest.from_json((folder / f"{folder.name}.json").read_bytes())
     design = Design(manifest, (folder / f"{folder.name}.v").read_text())
     loaded = verilator.load(design, find_tool("verilator"), Settings(), lambda step: None)
-    return loaded._open_backend(None)
+    return loaded.open_backend(None)
 
 
 class MMIO:
