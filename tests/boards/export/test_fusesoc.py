@@ -7,6 +7,8 @@ import pytest
 from clweave.cli import main
 from clweave.sim.tools import find_tool
 
+pytestmark = pytest.mark.conformance
+
 DESIGN = """CAPI=2:
 name: ::design:0
 filesets:
@@ -30,7 +32,6 @@ def lint(root, core):
     return result.returncode, result.stdout + result.stderr
 
 
-@pytest.mark.conformance
 def test_another_core_can_depend_on_it(folder, tmp_path):
     shutil.copytree(folder, tmp_path / "mix")
     (tmp_path / "design.core").write_text(DESIGN)
@@ -41,7 +42,7 @@ def test_another_core_can_depend_on_it(folder, tmp_path):
     assert lint(tmp_path, "design")[0] != 0
 
 
-@pytest.mark.parametrize("name", ["null", pytest.param("module", marks=pytest.mark.conformance)])
+@pytest.mark.parametrize("name", ["null", "module"])
 def test_lint_target_passes_whatever_the_name(tmp_path, name):
     (tmp_path / "k.cl").write_text(f"kernel void {name}() {{}}")
     assert main(["export", str(tmp_path / "k.cl"), "-o", str(tmp_path)]) == 0

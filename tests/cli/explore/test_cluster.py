@@ -104,6 +104,7 @@ def test_the_search_survives_the_loss_of_a_worker(explore, dask):
     assert len(list((dask.root / survivor).glob("cache/*/model/*/model"))) == 2
 
 
+@pytest.mark.conformance
 def test_a_scheduler_without_workers_or_answers_is_given_up(explore, dask, monkeypatch):
     monkeypatch.setattr(cluster, "NO_WORKER_SECONDS", 0)
     result = explore(f"--scheduler {dask.address}")

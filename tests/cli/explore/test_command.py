@@ -1,3 +1,4 @@
+import functools
 import os
 import shlex
 import signal
@@ -116,12 +117,17 @@ def test_a_file_that_is_no_record_is_kept(explore, text):
     assert Path("k.explore.json").read_text() == text
 
 
+@pytest.mark.conformance
 @pytest.mark.parametrize("how", ["ctrl-c", "kill", "kill a worker"])
 def test_no_worker_outlives_the_search(clweave, how):
     Path("k.cl").write_text("kernel void k(global long *n) { while (*n >= 0) ++*n; }")
     line = "explore k.cl --board icebreaker --global 1 n=1 -j2"
     command = [sys.executable, "-m", "clweave.cli", *line.split()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as search:
+    # A shell's background job would hand down that it ignores Ctrl-C.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=heed
+    ) as search:
         try:
             children = psutil.Process(search.pid).children
             (worker,) = wait_for(lambda: list(filter(_is_worker, children())), search.poll)
