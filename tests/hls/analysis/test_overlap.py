@@ -6,8 +6,9 @@ from collections import defaultdict
 import pytest
 
 from clweave.hls.analysis.overlap import Overlap, writes
-from clweave.hls.interpreter.execution import _Batch
-from clweave.hls.ir.nodes import Loop, access_size, walk
+from clweave.hls.interpreter import execution, scalar, scheduling
+from clweave.hls.ir.nodes import access_size
+from clweave.hls.ir.operations import ACCESSES
 from clweave.hls.passes.pointers import lower_pointers
 from clweave.hls.passes.rewriter import simplify
 from clweave.hls.passes.shared_products import share_products
@@ -19,25 +20,28 @@ SEEDS = [*range(12), *(pytest.param(s, marks=pytest.mark.conformance) for s in r
 
 def touches(kernel, arguments, monkeypatch):
     """For each byte, in order: the accesses to it, each with its loops and their iterations."""
-    loops = {id(op.body): op for op in walk(kernel.body) if isinstance(op, Loop)}
-    found, path, ticks = defaultdict(list), [], itertools.count()
-    run, access = _Batch._run, _Batch._access
+    found, strands = defaultdict(list), []
+    advance, perform = execution.advance, execution.perform
 
-    def counted(self, body, *rest):
-        path.append((loops.get(id(body)), next(ticks)))
-        run(self, body, *rest)
-        path.pop()
+    def followed(batch, strand):
+        strands.append(strand)
+        return advance(batch, strand)
 
-    def recorded(self, op, frame, positions):
-        start = int(frame[op.args[1]][0])
-        for byte in range(start, start + access_size(op)):
-            found[byte].append((op, tuple(path)))
-        access(self, op, frame, positions)
+    def recorded(batch, step, frame, active):
+        if step.op.opcode in ACCESSES and frame.values[step.args[0]][0]:
+            path = tuple((level.loop.op, level.iteration) for level in strands[-1][1:])
+            start = int(frame.values[step.args[1]][0])
+            for byte in range(start, start + access_size(step.op)):
+                found[byte].append((step.op, path))
+        perform(batch, step, frame, active)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_Batch, "_run", counted)
-        patch.setattr(_Batch, "_access", recorded)
+        patch.setattr(scheduling, "advance", followed)
+        patch.setattr(execution, "perform", recorded)
+        # A loop that is compiled to Python would not show its steps.
+        patch.setattr(scalar, "is_worthwhile", lambda *_: False)
         emulate(kernel, ndrange(1), *arguments)
+    assert strands
     return set(map(tuple, found.values()))
 
 
