@@ -1,6 +1,5 @@
 """The real tools, which take minutes. With `-s`, `clweave build` shows its figures."""
 
-import functools
 import json
 import re
 import subprocess
@@ -8,9 +7,8 @@ from importlib import resources
 
 import pytest
 
-from clweave.boards import attached, flow, twin
+from clweave.boards import flow, twin
 from clweave.boards.design import TOP
-from clweave.boards.link import Link
 from clweave.cli import main
 from clweave.sim.tools import find_tool
 from tests.boards.rigs import ROOT, SAXPY, Rig, design_for, twin_of
@@ -79,7 +77,7 @@ def test_the_vivado_project_is_complete_and_refuses_to_miss_timing(tmp_path, cap
     assert "Vivado has not built this project" in capsys.readouterr().err
 
 
-def test_the_gates_agree_with_the_rtl(monkeypatch):
+def test_the_gates_agree_with_the_rtl():
     """The iCEBreaker's netlist, on Yosys's models of its cells, through the serial link."""
     design = design_for("icebreaker", SAXPY)
     netlist = flow.synthesize("ice40", design.verilog, TOP) / flow.NETLIST
@@ -98,8 +96,6 @@ def test_the_gates_agree_with_the_rtl(monkeypatch):
     cells = cells.replace("CLOCK_ENABLE === 1'bz", "1'b1")
     cells = "`define NO_ICE40_DEFAULT_ASSIGNMENTS\n" + cells.replace("(* blackbox *)", "")
 
-    # Gates simulate far too slowly for the patience that a real board gets.
-    monkeypatch.setattr(attached, "Link", functools.partial(Link, patience=120))
     cycles = []
     for files in (None, twin.bench_files(design) | {"cells.v": cells, "gates.v": gates}):
         board = twin.Simulation(twin_of(design, files))
