@@ -15,8 +15,10 @@ from tests.fuzz.cases import Case
 from tests.fuzz.compare import compare
 from tests.fuzz.generator.kernels import generate
 from tests.fuzz.reducer import reduce_case
+from tests.launching import network_of
 
 FORMAT_VERSION = 1
+MOST_LUTS = 10_000
 STAGES = {"emu": ("oracle", "passes"), "sim": ("oracle", "passes", "sim")}
 
 
@@ -33,6 +35,9 @@ def main(arguments=None):
         if command is run:
             sub.add_argument("--kernels", type=int, default=100, help="how many seeds to try")
             sub.add_argument("--first", type=int, default=0, help="the lowest seed")
+            sub.add_argument(
+                "--luts", type=int, default=MOST_LUTS, help="the most to build for sim"
+            )
             sub.add_argument("--again", action="store_true", help="try the failed seeds instead")
         if command is show:
             sub.add_argument("seed", type=int)
@@ -43,7 +48,7 @@ def main(arguments=None):
     return options.pop("command")(**options)
 
 
-def run(folder, on, kernels, first, again):
+def run(folder, on, kernels, first, luts, again):
     """Try seeds that the log does not hold yet, and keep each kernel that fails."""
     folder.mkdir(parents=True, exist_ok=True)
     log = _read_log(folder)
@@ -51,16 +56,23 @@ def run(folder, on, kernels, first, again):
     failed = [seed for seed, entry in log.items() if entry["stage"] and entry["on"] == on]
     for seed in failed if again else itertools.islice(fresh, kernels):
         case, started = generate(seed), time.monotonic()
-        verdict = compare(case, STAGES[on])
+        verdict, device = compare(case, STAGES["emu"]), "emu"
+        if on == "sim" and not verdict.stage and (again or is_small(case, luts)):
+            verdict, device = compare(case, ("oracle", "sim")), "sim"
         if verdict.stage:
             (folder / f"{seed}.cl").write_text(str(case))
             print(f"{folder}/{seed}.cl: {verdict.stage}: {verdict.problem}\n", flush=True)
-        entry = {"format": FORMAT_VERSION, "seed": seed, "on": on, **verdict._asdict()}
+        entry = {"format": FORMAT_VERSION, "seed": seed, "on": device, **verdict._asdict()}
         entry["seconds"] = round(time.monotonic() - started, 2)
         with (folder / "log.jsonl").open("a") as file:
             # An entry starts its own line, even after one that a kill cut short.
             file.write("\n" + json.dumps(entry))
     return count(folder)
+
+
+def is_small(case, luts=MOST_LUTS):
+    """One large design takes as long to build as ten small ones."""
+    return network_of(case.source, case.options).manifest.area.luts <= luts
 
 
 def count(folder):

@@ -1,11 +1,12 @@
 """A few seeds, the kernels that once went wrong, and the command."""
 
 import json
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from tests.fuzz.__main__ import STAGES, main
+from tests.fuzz.__main__ import STAGES, is_small, main
 from tests.fuzz.cases import Case
 from tests.fuzz.compare import compare
 from tests.fuzz.generator.kernels import generate
@@ -27,9 +28,9 @@ def test_seed_on_emu(seed):
     assert_agrees(generate(seed), STAGES["emu"])
 
 
-@pytest.mark.parametrize("seed", seeds(range(600, 660), quick=()))
+@pytest.mark.parametrize("seed", seeds(range(1000, 7000, 100), quick=[1000]))
 def test_seed_on_sim(seed):
-    assert_agrees(generate(seed), STAGES["sim"])
+    assert_agrees(next(filter(is_small, map(generate, count(seed)))), STAGES["sim"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tests.fuzz.generator import places, statements
 from tests.fuzz.generator.datatypes import Number, Record
-from tests.fuzz.generator.expressions import aggregate, condition, value
+from tests.fuzz.generator.expressions import aggregate, condition, constant, value
 from tests.fuzz.generator.scopes import Place, Scope, Term
 
 _MOST_TRIPS = 150
@@ -16,6 +16,8 @@ FENCES = {"local": "CLK_LOCAL_MEM_FENCE", "global": "CLK_GLOBAL_MEM_FENCE"}
 def statement(scope):
     scope.program.budget -= 1
     forms = statements.SIMPLE | {jump: 2 * bool(scope.exits), exchange: 5 * scope.together}
+    if scope.counters and any(getattr(each.type, "tapped", False) for each in scope.variables):
+        forms[statements.shift] = 12
     if scope.ids and scope.program.barriers:
         forms[idle_barrier] = 0.7
     if scope.program.budget > 0 and scope.depth < 3:
@@ -143,9 +145,23 @@ def loop(scope):
     if form == "up" and (walk := _walk(inner, counter)):
         name, declaration, inner = walk
         lines, head = [*lines, declaration], head.replace("++)", f"++, {name}++)")
+    elif form == "up" and not together and scope.choose({"alone": 3, _rover: 1}) == _rover:
+        declarations, test, step, inner = _rover(inner)
+        lines, head = lines + declarations, head.replace(f"; {i}++)", f" && {test}; {i}++, {step})")
     pragma = scope.choose(_PRAGMAS | {"unroll": 3 * (end.isdigit() and bound.most < 9)})
     lines += [f"#pragma {pragma}"] * (bool(pragma) and form != "goto")
     return [*lines, head, *block(inner.plus(counters=counter)), tail]
+
+
+def _rover(scope):
+    """A second counter, which may wrap round: its declarations, test and step, and its scope."""
+    rng, name, type = scope.rng, scope.program.fresh("j"), scope.program.integer()
+    start, end, by = (rng.choice((constant(scope, type), value(scope, type, 1))) for _ in range(3))
+    lines = [f"{type} {name} = {start}, to_{name} = {end}, by_{name} = {by};"]
+    steps = "++", "--", " += 100", " -= 3", f" += by_{name}", f" -= by_{name}", " >>= 1", " /= 3"
+    test = f"{name} {rng.choice(('<', '<=', '>', '>=', '!='))} to_{name}"
+    counter = Place(name, type, writable=False)
+    return lines, test, name + rng.choice(steps), scope.plus(variables=counter)
 
 
 def _walk(scope, counter):

@@ -103,6 +103,9 @@ class _Kernel:
             return ["const int item = 0, items = 1, me = 0, crowd = 1;"], scope
         type, axes = self.rng.choice(("int", "int", "uint", "size_t")), range(self.dimensions)
 
+        # Down the columns, as in a transpose.
+        axes = axes[::-1] if self.rng.random() < 0.3 else axes
+
         def linear(index, size):
             text = index.format(axes[-1])
             for axis in axes[-2::-1]:
@@ -207,7 +210,9 @@ class _Kernel:
             if rng.random() < 0.25 and type.size * slots * self.crowd <= 4096:
                 self._add(tile, lambda q: slots * q["crowd"])
             else:
-                opening.append(f"local {type} tile[{slots * self.crowd}];")
+                opening.append(
+                    f"local {type} tile[{slots * self.crowd}]{statements.placement(scope)};"
+                )
             early = replace(scope, variables=(Place("seen", Number("uint")),))
             start = initializer(early, type, lambda s, t: tame(s, value(s, t, 0), t))
             slot = layout.format(me="me", slot="s")
@@ -230,8 +235,11 @@ class _Kernel:
         types = [program.integer(), program.any_type(), *program.records[-1:]]
         types += [each.type for each in scope.buffers[:1] if isinstance(each.type, Number)]
         types += [Number("bool")] * (rng.random() < 0.1)
-        if rng.random() < 0.1:
-            types.append(Array(program.number().wide(1), rng.choice((6, 36, 70)), tapped=True))
+        if rng.random() < 0.12:
+            element = program.number()
+            types.append(
+                Array(element.wide(min(element.width, 2)), rng.choice((6, 36, 70)), tapped=True)
+            )
         return types
 
     def _options(self):

@@ -146,6 +146,8 @@ def _input_index(scope, buffer, span):
         buffer.reaches.append((((scope.ids[0], 1),), span - 1))
         step, style = rng.randint(-2, 2), scope.choose(("clamped", "wrapped", "chosen"))
         near = f"(int)item + {step}"
+        if style != "wrapped" and rng.random() < 0.3:
+            near += f" {rng.choice('+-')} (int)get_global_size(0)"
         return {
             "clamped": f"clamp({near}, 0, (int)items - 1)",
             "wrapped": f"(item + 2 * items + {step}) % items",

@@ -8,6 +8,7 @@ from tests.fuzz.generator.expressions import (
     aggregate,
     byte_of,
     condition,
+    constant,
     initializer,
     run_of,
     tame,
@@ -24,9 +25,20 @@ def variable(scope, type=None):
     type, name = type or scope.program.any_type(), scope.program.fresh("v")
     if type == Number("bool"):
         start = value(scope, scope.program.number().wide(1), 1)
+    elif isinstance(type, Array) and not type.tapped and scope.rng.random() < 0.15:
+        line = f"const {declare(type, name)} = {initializer(scope, type, constant)};"
+        return [line], scope.plus(variables=Place(name, type, writable=False))
     else:
         start = initializer(scope, type, lambda s, t: stored(s, t, isinstance(type, Number), 0))
-    return [f"{declare(type, name)} = {start};"], scope.plus(variables=Place(name, type))
+    hint = placement(scope, "register") if isinstance(type, Array) and type.size <= 64 else ""
+    return [f"{declare(type, name)}{hint} = {start};"], scope.plus(variables=Place(name, type))
+
+
+def placement(scope, *more):
+    """Perhaps an attribute that says how an array is to be built."""
+    if scope.rng.random() < 0.8:
+        return ""
+    return f" __attribute__(({scope.rng.choice(('memory', 'numbanks(2)', 'numbanks(4)', *more))}))"
 
 
 def stored(scope, type, any_nan, depth):
