@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from clweave.hls.diagnostics import CompileError
+from clweave.hls.passes import unroll
 from tests.launching import check_each_pass, compile_kernel, ndrange, network_of
 
 
@@ -39,6 +40,13 @@ def loops_left(*parts):
 )
 def test_what_is_unrolled(pragma, head, loops):
     assert loops_left(pragma, head) == loops
+
+
+def test_a_run_time_bound_is_not_counted_beyond_the_factor(monkeypatch):
+    copied, copy = [], unroll._Unroller.copy
+    monkeypatch.setattr(unroll._Unroller, "copy", lambda *a: copied.append(a) or copy(*a))
+    unroll.unroll_loops(compile_kernel(source("#pragma unroll 4", "int k = 0; k < n; k++")))
+    assert 0 < len(copied) < 200
 
 
 def test_a_costly_body_is_not_copied_unasked():
