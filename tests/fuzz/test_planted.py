@@ -87,6 +87,5 @@ def test_a_cache_with_too_short_a_tag(monkeypatch):
     def caches(design):
         return any(unit.kind == "cache" for unit in design.memory.units)
 
-    cases = hardware_with(caches, floats=0, lone=0, vectors=0, gather=40, buffer=4)
-    _, verdict = first_failure(cases, "sim")
+    _, verdict = first_failure(hardware_with(caches, floats=0, lone=0, vectors=0), "sim")
     assert verdict.problem.startswith("other results")
