@@ -114,7 +114,9 @@ class _Parser:
                 _, name, space, size, align, *rest = location.text.split()
                 contents = bytes.fromhex(rest.pop(0)) if rest and "=" not in rest[0] else None
                 hints: dict[str, Any] = {k: int(v) for k, v in (word.split("=") for word in rest)}
-                storage = Storage(name[1:], Space(space), int(size), int(align), contents)
+                # The suffix only tells arrays of one name apart.
+                own = name[1:].partition(".")[0]
+                storage = Storage(own, Space(space), int(size), int(align), contents)
                 self._buffers[name] = replace(storage, hints=ArrayHints(**hints))
             else:
                 body.append(self._operation(location))

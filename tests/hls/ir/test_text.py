@@ -30,6 +30,13 @@ def test_the_result_of_every_pass_reads_back(seed):
     synthesize(compile_kernel(source), BuildOptions(), observe)
 
 
+def test_arrays_of_one_name_read_back():
+    block = "{ int t[2] = {a[0], a[1]}; a[2] += t[a[3] & 1]; }"
+    written = format_kernel(compile_kernel(f"kernel void k(global int *a) {{ {block} {block} }}"))
+    assert "@t.1" in written
+    assert format_kernel(parse_kernel(written)) == written
+
+
 @pytest.mark.parametrize(
     ("old", "new", "problem"),
     [
