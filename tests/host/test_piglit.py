@@ -21,6 +21,16 @@ NOT_PASSING = {
     "other/custom-use-sub-buffer-in-kernel": "fail",
 }
 ON_EMU = NOT_PASSING | {"execute/builtin/atomic/atomic_int64_cmpxchg-local": "fail"}
+# Each kernel is a build of its own, and these files have the most or the largest.
+_COSTLY = """
+    amdgcn-f16-inline-immediates amdgcn-f32-inline-immediates amdgcn-f64-inline-immediates
+    amdgcn-i16-inline-immediates calls calls-large-struct clz-optimizations fdiv-modifiers-f32
+    fdiv-modifiers-f64 load-hi16 load-lo16 mad-mix program-scope-arrays pyrit-wpa-psk
+    reserved-words scalar-arithmetic-char scalar-arithmetic-int scalar-arithmetic-long
+    scalar-arithmetic-short scalar-arithmetic-uchar scalar-arithmetic-uint
+    scalar-arithmetic-ulong scalar-arithmetic-ushort vector-arithmetic-int4 vector-conversion
+"""
+NOT_ON_SIM = {f"execute/{name}" for name in _COSTLY.split()}
 # Each of a group's shards is one test, so that workers share them without piglit at collection.
 SHARDS = 8
 
@@ -33,7 +43,10 @@ SHARDS = 8
 def test_piglit(device, group, shard):
     tests, expected = piglit.commands(), ON_EMU if device == "emu" else NOT_PASSING
     environment = program_environment(device) | {"CLWEAVE_CXXFLAGS": "-O0"}
-    names = [name for name in tests if name.startswith(group)][shard::SHARDS]
+    left_out = NOT_ON_SIM if device == "sim" else ()
+    names = [name for name in tests if name.startswith(group) and name not in left_out][
+        shard::SHARDS
+    ]
     assert names
     results = {name: piglit.run(tests[name], environment, piglit.TIMEOUT_SECONDS) for name in names}
     wrong = {n: each for n, each in results.items() if each.verdict != expected.get(n, "pass")}
