@@ -16,7 +16,7 @@ def cases(values, quick):
     return [pytest.param(value, marks=() if value in quick else slow) for value in values]
 
 
-@pytest.mark.parametrize("seed", cases(range(300), quick=range(4)))
+@pytest.mark.parametrize("seed", cases(range(300), quick=(1, 3)))
 def test_random_loop_nest_with_barriers(seed):
     kernel = plain_kernel(seed, barriers=True, budget=3)
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), seed=seed)

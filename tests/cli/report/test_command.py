@@ -88,6 +88,7 @@ def test_a_profile_brings_its_build_options(clweave, file):
     assert re.search("another build of 'total'.*--ii=8", result.err)
 
 
+@pytest.mark.conformance
 def test_a_real_profile_from_another_folder(clweave, monkeypatch):
     source = """kernel void k(global const int *a, global int *b) {
         int g = get_global_id(0), s = 0;

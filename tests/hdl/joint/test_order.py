@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hdl.joint.together import DEVICES, ONE, Group
+from tests.hdl.joint.together import DEVICES_IF_TIME, ONE, Group
 from tests.launching import ndrange
 
 SOURCE = """
@@ -51,7 +51,7 @@ kernel void ask(global int *out, global const int *more) {
 """
 
 
-@pytest.fixture(scope="module", params=DEVICES)
+@pytest.fixture(scope="module", params=DEVICES_IF_TIME)
 def group(request):
     return Group(SOURCE, request.param)
 

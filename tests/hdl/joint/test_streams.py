@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hdl.joint.together import DEVICES, ONE, Group, Pipe
+from tests.hdl.joint.together import DEVICES, DEVICES_IF_TIME, ONE, Group, Pipe
 from tests.launching import ndrange
 
 CHAIN = """
@@ -161,7 +161,7 @@ kernel void drain(global int *c) {
 """
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", DEVICES_IF_TIME)
 def test_a_systolic_array_of_autorun_kernels_multiplies_matrices(device):
     group = Group(SYSTOLIC, device)
     for depth in (4, 1000):
@@ -223,7 +223,7 @@ kernel void add(global const int *box, global int *out, int rounds) {
 """
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", DEVICES_IF_TIME)
 def test_a_fence_hands_global_memory_to_a_running_partner(device):
     box, out = np.full(40, -1, np.int32), np.zeros(6, np.int32)
     Group(SHARED_MEMORY, device, stalls=0.3).run(fill=(ONE, box, 6), add=(ONE, box, out, 6))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from clweave.hls.frontend import translate
 from clweave.hls.launch import Launch
@@ -16,6 +17,8 @@ from tests.launching import ndrange
 
 ONE = ndrange(1)
 DEVICES = ("emu", "sim")
+# For designs that take long to build.
+DEVICES_IF_TIME = ("emu", pytest.param("sim", marks=pytest.mark.conformance))
 
 
 class Pipe(NamedTuple):
