@@ -38,6 +38,7 @@ PROGRAMS = {
     "test": TESTED_WITH,
     "conformance": (*TESTED_WITH, ("piglit", "piglit", ""), ("berkeley-abc", "berkeley-abc", "")),
 }
+FIND_LIBPYTHON = "import find_libpython; assert find_libpython.find_libpython()"
 FIND_POCL = """
 import pyopencl
 assert any("Portable" in each.name and each.get_devices() for each in pyopencl.get_platforms())
@@ -181,6 +182,15 @@ def require_opencl_headers() -> None:
         )
 
 
+def require_libpython() -> None:
+    """cocotb loads it into the simulator, and Debian's python3 comes without it."""
+    if not provide(
+        lambda: run(PYTHON, "-c", FIND_LIBPYTHON, quiet=True),
+        lambda: from_debian("libpython3-dev"),
+    ):
+        sys.exit("set-up: error: Python's shared library is missing; install libpython3-dev")
+
+
 def require_pocl() -> None:
     def register_with_pyopencl() -> bool:
         """The ICD loader in PyOpenCL's wheel reads the .icd files that lie beside it."""
@@ -217,6 +227,7 @@ def get_programs(target: str) -> None:
     require_pocl()
     if target != "bench":
         require_opencl_headers()
+        require_libpython()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

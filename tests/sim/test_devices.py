@@ -56,7 +56,8 @@ def launch(kernel, room=30):
     return cycles
 
 
-@pytest.mark.parametrize("simulator", ["verilator", "icarus"])
+# The default is Verilator, unless it is too old for cocotb, as Debian 12's is.
+@pytest.mark.parametrize("simulator", [None, "icarus"])
 def test_cocotb_is_right(simulator):
     assert launch(load("cocotb", simulator=simulator, stalls=0.3)) > 90
 
