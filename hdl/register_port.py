@@ -9,6 +9,7 @@ from amaranth.hdl import Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from clweave.hdl.memory.axi import channel_members
 from clweave.hls.manifest import WORD_BYTES
 
 OKAY, SLVERR = 0b00, 0b10
@@ -25,12 +26,7 @@ class Axi4Lite(wiring.Signature):
             ("ar", Out, {"addr": address_width}),
             ("r", In, {"data": 32, "resp": 2}),
         )
-        members = {}
-        for channel, flow, payload in channels:
-            for name, width in (payload | {"valid": 1}).items():
-                members[channel + name] = flow(width)
-            members[channel + "ready"] = flow.flip()(1)
-        super().__init__(members)
+        super().__init__(channel_members(channels))
 
 
 class RegisterPort:

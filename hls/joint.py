@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from clweave.hls.diagnostics import CompileError
 from clweave.hls.manifest import WORD_BYTES, Manifest, ManifestError, PipeEnd, Ports, Register
 from clweave.hls.pipework import check_ends
+from clweave.hls.records import DAMAGE
 
 if TYPE_CHECKING:
     from clweave.hls.network.model import Network
-from clweave.hls.records import DAMAGE
 
 FORMAT_VERSION = 1
 

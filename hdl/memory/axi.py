@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,6 +21,18 @@ ADDRESS_CHANNEL = {
 }
 
 
+def channel_members(
+    channels: Iterable[tuple[str, wiring.Flow, dict[str, int]]],
+) -> dict[str, wiring.Member]:
+    """The signals of channels, each given by its prefix, its direction and its payload's widths."""
+    members = {}
+    for channel, flow, payload in channels:
+        for name, width in (payload | {"valid": 1}).items():
+            members[channel + name] = flow(width)
+        members[channel + "ready"] = flow.flip()(1)
+    return members
+
+
 class Axi4(wiring.Signature):
     """AXI4 as its master sees it, with the specification's signal names in lower case."""
 
@@ -31,12 +45,7 @@ class Axi4(wiring.Signature):
             ("ar", Out, ADDRESS_CHANNEL),
             ("r", In, {"id": 1, "data": data_width, "resp": 2, "last": 1}),
         )
-        members = {}
-        for channel, flow, payload in channels:
-            for name, width in (payload | {"valid": 1}).items():
-                members[channel + name] = flow(width)
-            members[channel + "ready"] = flow.flip()(1)
-        super().__init__(members)
+        super().__init__(channel_members(channels))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Axi4) and other.data_width == self.data_width
