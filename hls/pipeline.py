@@ -21,6 +21,7 @@ from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
 from clweave.hls.passes.bounds import check_bounds
 from clweave.hls.passes.copies import address_copies
+from clweave.hls.passes.crowding import refuse_crowded_arrays, refuse_many_accesses
 from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
 from clweave.hls.passes.forwarding import forward_memory
@@ -47,12 +48,7 @@ from clweave.hls.passes.shift_registers import make_circular_buffers
 from clweave.hls.passes.sums import reorder_integer_sums
 from clweave.hls.passes.tables import make_tables
 from clweave.hls.passes.traps import drop_traps
-from clweave.hls.passes.unroll import (
-    refuse_crowded_arrays,
-    refuse_many_accesses,
-    unmet_requests,
-    unroll_loops,
-)
+from clweave.hls.passes.unroll import unmet_requests, unroll_loops
 from clweave.hls.passes.watches import watch_stores
 from clweave.hls.pipework import sharing_fence
 from clweave.hls.replication import plan_replication

@@ -53,9 +53,12 @@ def synchronises(op: Op) -> bool:
     )
 
 
-class Overlap:
-    """With `may_alias`, all global buffers count as one."""
+def homes_of(buffers: Iterable[Buffer], may_alias: bool) -> frozenset[Buffer | None]:
+    """With `may_alias`, all global buffers count as one, which is None."""
+    return frozenset(None if may_alias and not is_on_chip(b) else b for b in buffers)
 
+
+class Overlap:
     def __init__(self, kernel: Kernel, may_alias: bool) -> None:
         self._kernel, self._may_alias = kernel, may_alias
         self.ranges = Ranges(kernel)
@@ -182,7 +185,7 @@ class Overlap:
         return low + steps * stride < after
 
     def find_homes(self, buffers: tuple[Buffer, ...]) -> frozenset[Buffer | None]:
-        return frozenset(None if self._may_alias and not is_on_chip(b) else b for b in buffers)
+        return homes_of(buffers, self._may_alias)
 
     @cached_property
     def _atlas(self) -> dict[frozenset[Buffer | None], dict[Hashable, _Base]]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from clweave.hls.analysis.overlap import accesses, is_plain, writes
+from clweave.hls.analysis.overlap import accesses, homes_of, is_plain, writes
 from clweave.hls.analysis.predicates import disjoint
 from clweave.hls.analysis.ranges import is_invariant
-from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import (
     FALSE,
     Buffer,
@@ -42,8 +41,8 @@ def find_stuck_loops(kernel: Kernel, may_alias: bool) -> dict[Loop, bool]:
     """The loops that end within a few iterations, or else only once something outside them has
     changed memory. Each has whether it does read atomic or volatile memory."""
 
-    def homes(op: Op) -> set[Buffer | None]:
-        return {None if may_alias and not is_on_chip(b) else b for b in op.attr.buffers}
+    def homes(op: Op) -> frozenset[Buffer | None]:
+        return homes_of(op.attr.buffers, may_alias)
 
     loops = (op for op in walk(kernel.body) if isinstance(op, Loop) and op.again != FALSE)
     joined = is_joined(kernel)

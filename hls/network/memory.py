@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import networkx as nx
 
@@ -17,7 +17,7 @@ from clweave.hls.analysis.uniformity import static_ops
 from clweave.hls.ir.nodes import ArrayHints, Buffer, Kernel, Op, Storage, Var, access_size
 from clweave.hls.network.copies import Copies
 from clweave.hls.network.model import Design, MemoryPlan
-from clweave.hls.network.ports import MemoryUnit, Port, UnitKind, port_latency
+from clweave.hls.network.ports import AccessKind, MemoryUnit, Port, UnitKind, port_latency
 from clweave.hls.network.ram import Ram, RamPort, plan_ram
 
 # The numbers of a unit and of one of its ports.
@@ -96,8 +96,8 @@ def _add_unit(plan: MemoryPlan, kind: UnitKind, ops: list[Op], *, fixed: bool = 
     plan.units.append(MemoryUnit(kind, tuple(ports), fixed=fixed))
 
 
-def _kind(op: Op) -> Any:
-    return op.opcode
+def _kind(op: Op) -> AccessKind:
+    return cast(AccessKind, op.opcode)
 
 
 def _ram_port(op: Op, size: int, known: KnownBits) -> RamPort:

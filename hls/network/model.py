@@ -248,6 +248,13 @@ class MemoryPlan:
     shared: set[int] = field(default_factory=set)
     serial: bool = False
 
+    def drop_unused_units(self) -> None:
+        used = sorted({home for home, _ in self.ports.values() if isinstance(home, int)})
+        numbers: dict[int | Buffer, int] = {old: new for new, old in enumerate(used)}
+        self.units = [self.units[old] for old in used]
+        self.shared = {numbers[old] for old in self.shared}
+        self.ports = {op: (numbers.get(home, home), at) for op, (home, at) in self.ports.items()}
+
 
 @dataclass(eq=False)
 class Instruments:

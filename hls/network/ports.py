@@ -10,6 +10,8 @@ from clweave.hls.ir.nodes import AtomicKind
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.target import Target
 
+AccessKind = Literal["load", "store", "atomic"]
+
 MAX_BURST_BEATS = 8
 # The widest access that passes make, and the most bits in its mask.
 MAX_PORT_BYTES, MAX_PARTS = 128, 64
@@ -28,7 +30,7 @@ class Port:
     address usually moves from one request to the next, if the unit is to be fitted to that.
     """
 
-    kind: Literal["load", "store", "atomic"]
+    kind: AccessKind
     size: int
     align: int
     atomic: AtomicKind | None = None

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Literal
 
 from clweave.hls.ir.nodes import ArrayHints, AtomicKind
 from clweave.hls.network.banks import (
@@ -21,6 +20,7 @@ from clweave.hls.network.banks import (
     replicate,
     write_bankings,
 )
+from clweave.hls.network.ports import AccessKind
 
 MAX_ACCESS = 64
 # An atomic reads, then computes, and only then writes.
@@ -47,7 +47,7 @@ class RamPort:
     In every enabled request, the address bits in `known_mask` equal those of `known_bits`.
     """
 
-    kind: Literal["load", "store", "atomic"]
+    kind: AccessKind
     size: int
     atomic: AtomicKind | None = None
     known_mask: int = 0

@@ -26,12 +26,12 @@ def share_ports(plan: MemoryPlan, layout: Layout, target: Target) -> list[Pack]:
     """Change `plan` so that the accesses of each group that is returned have one port."""
     layouts = list(layout.all())
     candidates: dict[int | Buffer, list[Pack]] = defaultdict(list)
-    units, groups = dict(enumerate(plan.units)), []
+    units, groups = plan.units, []
     for group in (group for each in layouts for group in _candidates(plan, each)):
         home = plan.ports[group[0]][0]
         if not isinstance(home, int) or units[home].kind == "coherent":
             candidates[home].append(group)
-        elif _join_units(plan, units, group, target):
+        elif _join_units(plan, group, target):
             groups.append(group)
     for home, found in candidates.items():
         if isinstance(home, int):
@@ -42,10 +42,7 @@ def share_ports(plan: MemoryPlan, layout: Layout, target: Target) -> list[Pack]:
         plan.ports.update((op, (home, place)) for op, place in places.items())
         groups += found
 
-    numbers: dict[int | Buffer, int] = {old: new for new, old in enumerate(units)}
-    plan.units[:] = units.values()
-    plan.shared = {numbers[old] for old in plan.shared}
-    plan.ports = {op: (numbers.get(home, home), port) for op, (home, port) in plan.ports.items()}
+    plan.drop_unused_units()
     return groups
 
 
@@ -67,22 +64,19 @@ def _shape(plan: MemoryPlan, op: Op) -> Hashable:
     return op.opcode, access.buffers, home, types, align, access.parts
 
 
-def _join_units(
-    plan: MemoryPlan, units: dict[int, MemoryUnit], group: Pack, target: Target
-) -> bool:
+def _join_units(plan: MemoryPlan, group: Pack, target: Target) -> bool:
     """Put one unit that follows many streams in place of a unit for each, if that is smaller."""
 
     def size(unit: MemoryUnit) -> float:
         luts, ffs, brams = unit_area(unit, target)
         return weight(Cost(0, luts, ffs=ffs, brams=brams))
 
+    units = plan.units
     homes = [home for op in group if isinstance(home := plan.ports[op][0], int)]
     port = _one_port([units[home].ports[0] for home in homes])
     joined = MemoryUnit(_FOR_MANY_STREAMS[port.kind], (port,))
     if size(joined) >= sum(size(units[home]) for home in homes):
         return False
-    for home in homes[1:]:
-        del units[home]
     units[homes[0]] = joined
     plan.ports.update(dict.fromkeys(group, (homes[0], 0)))
     return True

@@ -27,13 +27,7 @@ def fit_streams(kernel: Kernel, region: Region, plan: MemoryPlan, target: Target
     loops = (unit.body for unit in region.units() if isinstance(unit, LoopUnit))
     for each in (region, *loops):
         fitter.fit(each)
-    homes = sorted({home for home, _ in plan.ports.values() if isinstance(home, int)})
-    numbers = {home: number for number, home in enumerate(homes)}
-    plan.units = [plan.units[home] for home in homes]
-    plan.shared = {numbers[home] for home in plan.shared}
-    for op, (home, port) in plan.ports.items():
-        if isinstance(home, int):
-            plan.ports[op] = numbers[home], port
+    plan.drop_unused_units()
 
 
 class _Fitter:

@@ -125,6 +125,5 @@ class _Lookahead(Rewriter):
         self._early.update((v, verdict if len(tests) == 1 else carried([v])) for v in tests)
         self.rewrite_body(op.body)
         others = [self[value] for value in conjuncts if value not in tests]
-        draft.nexts.update((var, self[op.nexts[i]]) for i, var in draft.copies.items())
         again = combine(self.b, "and", [verdict, *others])
         return self.end_loop(op, draft, again, self.all(op.exits))

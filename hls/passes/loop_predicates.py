@@ -48,7 +48,6 @@ class _Pusher(Rewriter):
             # Leaving early is a fault if the others then reach a barrier.
             if not any(inner.opcode == "barrier" and inner.args[0] == TRUE for inner in op.body):
                 exits = [hold(draft, active, value) for value in exits]
-        draft.nexts.update((var, self[op.nexts[i]]) for i, var in draft.copies.items())
         self._guard_is_static, self._guard_is_uniform = outer
         return self.end_loop(op, draft, again, exits)
 

@@ -149,6 +149,7 @@ class Rewriter:
         self, loop: Loop, draft: LoopDraft, again: Value, exits: Sequence[Value]
     ) -> list[Value]:
         """Close the body, and return what each of `exits` is after the loop."""
+        draft.nexts.update((var, self[loop.nexts[i]]) for i, var in draft.copies.items())
         varying = [value for value in dict.fromkeys(exits) if not self.b.is_invariant(value)]
         carried = [(var, init, draft.nexts[var]) for var, init in draft.inits.items()]
         self.b.location, self.guard = loop.location, draft.outer_guard
@@ -169,7 +170,6 @@ class Rewriter:
 
     def close_loop(self, loop: Loop, draft: LoopDraft, extra: Sequence[Value] = ()) -> list[Value]:
         """Close what `open_loop` began. The results of `extra` exits follow the loop's own."""
-        draft.nexts.update((var, self[loop.nexts[i]]) for i, var in draft.copies.items())
         return self.end_loop(loop, draft, self[loop.again], [*self.all(loop.exits), *extra])
 
 

@@ -155,7 +155,6 @@ class _Reorderer(Rewriter):
         totals = [draft.copies.pop(loop.carried.index(each.var)) for each in sums]
         self.bind([each.var for each in sums], [each.nothing for each in sums])
         self.rewrite_body(loop.body)
-        draft.nexts.update((var, self[loop.nexts[i]]) for i, var in draft.copies.items())
 
         again, terms = self[loop.again], []
         for each in sums:

@@ -12,7 +12,7 @@ from clweave.hls.diagnostics import CompileError, Diagnostic, Location
 from clweave.hls.frontend import extent, translate
 from clweave.hls.frontend.tokens import Budget
 from clweave.hls.options import BuildOptions
-from clweave.hls.passes import unroll
+from clweave.hls.passes import crowding, unroll
 from clweave.hls.pipeline import synthesize
 
 # Reaching these takes a second or more, so `make test` lowers their limits.
@@ -23,7 +23,7 @@ LOWERED = {
     "inlined source": (extent, "MAX_INLINED_NODES", 3000),
     "operations": (extent, "MAX_OPERATIONS", 1000),
     "unrolled loops": (unroll, "MAX_COPIED_OPERATIONS", 500),
-    "accesses": (unroll, "MAX_ACCESSES", 100),
+    "accesses": (crowding, "MAX_ACCESSES", 100),
 }
 
 
