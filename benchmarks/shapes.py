@@ -117,6 +117,11 @@ SHAPES = {
     "functions": Shape("functions", 50, _functions),
     "macros": Shape("macros", 300, _macros),
     "unrolled": Shape("unrolled iterations", 50, _unrolled),
+    "wires": Shape(
+        "statements that only rewire bits",
+        50,
+        _repeated(lambda k: "x = (int)(x << 1) >> 1;"),
+    ),
     "table": Shape("entries of a `constant` table", 2000, _table),
-    "array": Shape("words of a `local` array", 16384, _array),
+    "array": Shape("words of a `local` array", 100_000, _array),
 }

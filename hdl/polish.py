@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 
 _WAKER = "time$zero"
@@ -21,35 +20,15 @@ _TOKEN = re.compile(
 _IN_STRING = re.compile(r"(?P<unsafe>[*`])|\\(?P<extended>37777777[67][0-7]{2})|\\.")
 # Nothing refers to a wire without bits, but in Verilog its declaration means two bits.
 _EMPTY_WIRE = re.compile(r"^(?:  \(\*.*\*\)\n)*  (?:wire|reg) \[-1:0\] .*;\n", re.MULTILINE)
-_MEMORY_CONTENTS = re.compile(
-    r"^  initial begin\n(?P<rows>    (?P<name>\S+ ?)\[0\] = (?P<value>\S+);\n"
-    r"(?:    (?P=name)\[\d+\] = (?P=value);\n)+)  end$",
-    re.MULTILINE,
-)
 
 
 def polish(text: str) -> str:
     """The modules of `text`, without Yosys's heading."""
-    text = _fold_memory_contents(text[text.index("*/") + 2 :].strip())
+    text = text[text.index("*/") + 2 :].strip()
     text = _TOKEN.sub(_mend, _EMPTY_WIRE.sub("", text))
     # Yosys wakes each `always @*` with a register's initial value, but in SystemVerilog that is
     # no event. An `initial` statement is one in both languages.
     return text.replace(f"  reg {_WAKER} = 0;\n", f"  reg {_WAKER};\n  initial {_WAKER} = 0;\n")
-
-
-def _fold_memory_contents(text: str) -> str:
-    """Fill a memory whose rows are all alike with a loop, not with a line for each."""
-    numbers = itertools.count()
-
-    def fold(memory: re.Match[str]) -> str:
-        row, depth = f"row$of${next(numbers)}", memory["rows"].count("\n")
-        return (
-            f"  integer {row};\n"
-            f"  initial for ({row} = 0; {row} < {depth}; {row} = {row} + 1)\n"
-            f"    {memory['name']}[{row}] = {memory['value']};"
-        )
-
-    return _MEMORY_CONTENTS.sub(fold, text)
 
 
 def _mend(token: re.Match[str]) -> str:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from amaranth.back import rtlil
-from amaranth.hdl import Value
-from amaranth.hdl._ir import PortDirection
-from amaranth.lib import wiring
-
+from clweave.hdl.contents import Contents
 from clweave.hdl.datapath import Datapath
 from clweave.hdl.joint.top import JointTop
 from clweave.hdl.library import Library, flat_ports
 from clweave.hdl.polish import polish
+from clweave.hdl.rtlil import to_rtlil
 from clweave.hdl.top import Top
 from clweave.hdl.yosys import Yosys
 from clweave.hls.joint import Joint
@@ -24,14 +21,11 @@ from clweave.hls.network.model import Network
 from clweave.hls.recursion import deep_recursion
 from clweave.hls.target import Family
 
-Port = tuple[str, wiring.Flow, Value]
-
 _SCRIPT = """\
 read_rtlil <<END_OF_DESIGN
 {design}
 END_OF_DESIGN
 proc -nomux -norom
-memory_collect
 clean_zerowidth
 attrmap -modattr -remove generator -remove top
 write_verilog -norename
@@ -100,21 +94,16 @@ def _write_modules(
         library = Library(prefix=f"{name}.shared.", family=family)
         top = create_top(library)
         ports = [(port.replace("__", "_"), flow, value) for port, flow, value in flat_ports(top)]
-        modules = [_rtlil(name, top, ports)]
-        modules += [_rtlil(each.name, *each.module()) for each in library.definitions()]
-        text = write_verilog(yosys, "".join(modules))
+        contents = Contents()
+        modules = [to_rtlil(name, top, ports, contents)]
+        modules += [to_rtlil(each.name, *each.module(), contents) for each in library.definitions()]
+        text = contents.restore(write_verilog(yosys, "".join(modules)))
     waivers = "".join(f"// verilator lint_off {waiver}\n" for waiver in _WAIVERS)
     return f"\n// verilator lint_save\n{waivers}\n{text}\n\n// verilator lint_restore\n"
 
 
 def write_verilog(yosys: Yosys, rtlil_text: str) -> str:
     return polish(yosys.run(_SCRIPT.format(design=rtlil_text)))
-
-
-def _rtlil(name: str, module: Any, ports: Iterable[Port]) -> str:
-    directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
-    listed = [(port, value, directions[flow]) for port, flow, value in ports]
-    return str(rtlil.convert(module, name, ports=listed, emit_src=False))
 
 
 @contextlib.contextmanager

@@ -56,14 +56,14 @@ class Rom(wiring.Component):
     """Entry `a` of a table: at once if it is small, else two enabled cycles later."""
 
     def __init__(self, lookup: Signature) -> None:
-        self._width = lookup.result.width
-        self._entries = [entry & mask(self._width) for entry in lookup.attr.entries]
+        self._width, self._entries = lookup.result.width, lookup.attr.entries
         super().__init__({"en": In(1), "a": In(lookup.operands[0].width), "y": Out(self._width)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        table = Memory(shape=self._width, depth=len(self._entries), init=self._entries)
-        m.submodules.entries = table
+        m.submodules.entries = table = Memory(shape=self._width, depth=len(self._entries), init=[])
+        # Given as `init`, each entry would be made a constant first, which is far slower.
+        table.init._raw[:] = map(mask(self._width).__and__, self._entries)
         small = len(self._entries) <= SMALL_TABLE
         port = table.read_port(domain="comb" if small else "sync")
         m.d.comb += port.addr.eq(self.a)

@@ -46,6 +46,7 @@ def run(name, *arguments, folder):
         [tool.path, *arguments], cwd=folder, env=tool.environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def awkward_design(name):
