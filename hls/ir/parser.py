@@ -160,7 +160,7 @@ class _Parser:
                 next((word for word in words if word in get_args(kind)), None)
                 for kind in (AtomicKind, Route)
             )
-            align, parts, watch = (_numbers(words, key) for key in ("align", "parts", "gate"))
+            align, parts, watch = (_numbers(words, key) for key in ("align", "parts", "watch"))
             return Access(
                 align[0], "volatile" in words, atomic, buffers, route, (*parts, 1)[0], watch
             )

@@ -138,7 +138,7 @@ class _Printer:
                 flags = filter(
                     None, ["volatile" * volatile, atomic, route, f"parts={parts}" * (parts > 1)]
                 )
-                watches = (f"gate={number}" for number in watch)
+                watches = (f"watch={number}" for number in watch)
                 return [f"align={align}", *flags, *watches, *map(self._buffer, buffers)]
             case Trap(message, always, buffer):
                 named = [self._buffer(buffer)] if buffer else []
