@@ -7,18 +7,27 @@ hashable key.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from clweave.hls.diagnostics import LimitError
-from clweave.hls.frontend import extent, guards
+from clweave.hls.frontend import bindings, extent, guards
+from clweave.hls.frontend.bindings import Bindings, Values
 from clweave.hls.frontend.guards import Guard
 from clweave.hls.ir.builder import Builder
 from clweave.hls.ir.nodes import FALSE, NO_HINTS, TRUE, LoopHints, Op, Storage, Value, Var
 from clweave.hls.ir.types import BOOL
 
-Values = tuple[Value, ...]
+
+class _Declared(NamedTuple):
+    """Each declaration has a new `number`. Its `blanks` are read where it was jumped over."""
+
+    number: int
+    name: str
+    blanks: Values
 
 
 @dataclass(slots=True)
@@ -26,7 +35,7 @@ class Path:
     """`cargo` is what a jump takes to its target, such as a function's result."""
 
     guard: Guard
-    variables: dict[Hashable, Values]
+    variables: Bindings
     cargo: Values = ()
 
 
@@ -54,28 +63,33 @@ class Paths:
         self._summary = LoopSummary()
         self._loop_depth = 0
         self._parked: dict[Hashable, list[Path]] = {}
-        self._declared: dict[Hashable, tuple[str, Values]] = {}
+        self._declared: dict[Hashable, _Declared] = {}
+        self._in_scope: dict[int, _Declared] = {}
+        self._numbers = itertools.count()
 
     @property
     def predicate(self) -> Value:
         return guards.predicate(self.builder, self.current.guard) if self.current else FALSE
 
     def declare(self, variable: Hashable, name: str, blanks: Values) -> None:
-        self._declared[variable] = name, blanks
+        self.forget(variable)
+        declared = _Declared(next(self._numbers), name, blanks)
+        self._declared[variable] = self._in_scope[declared.number] = declared
         self.assign(variable, dict(enumerate(blanks)))
 
     def forget(self, variable: Hashable) -> None:
-        self._declared.pop(variable, None)
+        if declared := self._declared.pop(variable, None):
+            del self._in_scope[declared.number]
 
     def read(self, variable: Hashable) -> Values:
         assert self.current is not None
-        return self.current.variables.get(variable) or self._declared[variable][1]
+        number, _, blanks = self._declared[variable]
+        return bindings.look_up(self.current.variables, number) or blanks
 
     def assign(self, variable: Hashable, leaves: dict[int, Value]) -> None:
         self._summary.assigned.update((variable, index) for index in leaves)
         if self.current:
-            values = tuple(leaves.get(i, old) for i, old in enumerate(self.read(variable)))
-            self.current.variables[variable] = self._named(variable, values)
+            self._bind(self.current, variable, leaves)
 
     def split(self, conditions: Sequence[Value]) -> list[Path | None]:
         """Leave the current path for one per exclusive condition, and a last one for the rest."""
@@ -83,7 +97,7 @@ class Paths:
         if path is None:
             return [None] * (len(conditions) + 1)
         arms = guards.split(path.guard, conditions)
-        return [Path(arm, dict(path.variables)) if arm else None for arm in arms]
+        return [Path(arm, path.variables) if arm else None for arm in arms]
 
     def merge(self, paths: Sequence[Path | None]) -> Path | None:
         """Later paths are merged first, since they split off last."""
@@ -209,13 +223,12 @@ class Paths:
     def _start_iteration(
         self, entry: Path, summary: LoopSummary
     ) -> list[tuple[Hashable, int, Var, Value]]:
-        self.current = Path(Guard(), dict(entry.variables))
+        self.current = Path(Guard(), entry.variables)
         carried = []
         for variable, index in self._assigned_in(summary):
-            values = list(self.read(variable))
-            first = values[index]
-            values[index] = var = Var(first.type, self._declared[variable][0])
-            self.current.variables[variable] = tuple(values)
+            first = self.read(variable)[index]
+            var = Var(first.type, self._declared[variable].name)
+            self._bind(self.current, variable, {index: var})
             carried.append((variable, index, var, first))
         return carried
 
@@ -253,33 +266,35 @@ class Paths:
             self.jump(target, results[flags_end : flags_end + cargo_size])
 
     def _assigned_in(self, summary: LoopSummary) -> list[tuple[Hashable, int]]:
-        return [
-            (variable, index)
-            for variable, (_, blanks) in self._declared.items()
-            for index in range(len(blanks))
-            if (variable, index) in summary.assigned
-        ]
+        visible = (slot for slot in summary.assigned if slot[0] in self._declared)
+        return sorted(visible, key=lambda slot: (self._declared[slot[0]].number, slot[1]))
+
+    def _bind(self, path: Path, variable: Hashable, leaves: dict[int, Value]) -> None:
+        number, name, blanks = self._declared[variable]
+        old = bindings.look_up(path.variables, number) or blanks
+        values = tuple(leaves.get(index, value) for index, value in enumerate(old))
+        path.variables = bindings.bind(path.variables, number, _named(name, values))
 
     def _merge(self, first: Path, second: Path) -> Path:
-        def choose(ours: Values | None, theirs: Values | None) -> Values:
+        def choose(ours: Values, theirs: Values) -> Values:
             """A path that jumped past a declaration has no value, and takes the other's."""
-            if ours is theirs or not ours or not theirs or ours == theirs:
-                return ours or theirs or ()
+            if not ours or not theirs or ours == theirs:
+                return ours or theirs
             condition, is_first = guards.tell_apart(self.builder, first.guard, second.guard)
             pairs = zip(*((ours, theirs) if is_first else (theirs, ours)), strict=True)
             return tuple(self.builder.emit("select", condition, a, b) for a, b in pairs)
 
-        variables = {}
-        for variable in self._declared:
-            ours, theirs = first.variables.get(variable), second.variables.get(variable)
-            values = ours if ours is theirs else self._named(variable, choose(ours, theirs))
-            if values:
-                variables[variable] = values
+        def choose_variable(number: int, ours: Values, theirs: Values) -> Values:
+            declared = self._in_scope.get(number)
+            return _named(declared.name, choose(ours, theirs)) if declared else ()
+
+        variables = bindings.join(first.variables, second.variables, choose_variable)
         cargo = choose(first.cargo, second.cargo)
         return Path(guards.union(first.guard, second.guard), variables, cargo)
 
-    def _named(self, variable: Hashable, values: Values) -> Values:
-        for value in values:
-            if isinstance(value, Var) and not value.name:
-                value.name = self._declared[variable][0]
-        return values
+
+def _named(name: str, values: Values) -> Values:
+    for value in values:
+        if isinstance(value, Var) and not value.name:
+            value.name = name
+    return values
