@@ -40,6 +40,7 @@ from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
 from clweave.hls.passes.reporters import name_reporters
+from clweave.hls.passes.separate_stores import separate_stores
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.shared_loads import share_loads
 from clweave.hls.passes.shared_operators import share_operators
@@ -103,6 +104,8 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
     run(share_operators, reorder_integer_sums)
+    if not lean:
+        run(partial(separate_stores, **alias, interval=interval))
     run(partial(merge_accesses, **alias, target=options.target))
     run(partial(order_memory, **alias, interlocks=not lean))
     strips, replication = walks_columns(kernel), plan_replication(kernel, options)

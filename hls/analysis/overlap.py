@@ -123,7 +123,7 @@ class Overlap:
 
     def within(self, a: Op, b: Op) -> bool:
         """Whether they can overlap in one iteration of the loops that hold both."""
-        if not self.share_buffer(a, b):
+        if not self.share_buffer(a, b) or (a is not b and 0 != a.attr.apart == b.attr.apart):
             return False
         first, second = self.address(a), self.address(b)
         if first.base == second.base:

@@ -152,6 +152,7 @@ class Access:
     once pointers are lowered to integers. `route` says, once memory is ordered, what a global
     access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
     `watch` has a store's own number, or those of the stores that a load waits for if they meet.
+    Stores with the same number in `apart`, other than 0, never write the same bytes together.
 
     Only the emulator's checks read the rest: whether the access is part of an `asynchronous` copy,
     and the positions of a store's elements that are `padding`, or as free to be uninitialised.
@@ -164,6 +165,7 @@ class Access:
     route: Route | None = None
     parts: int = 1
     watch: tuple[int, ...] = ()
+    apart: int = 0
     asynchronous: bool = field(default=False, compare=False)
     padding: tuple[int, ...] = field(default=(), compare=False)
 

@@ -51,7 +51,9 @@ class _Orderer(Rewriter):
         else:
             attr = op.attr
             if op.opcode in ACCESSES:
-                attr = replace(attr, route=self._route(op), watch=self._watches.get(op, ()))
+                attr = replace(
+                    attr, route=self._route(op), watch=self._watches.get(op, ()), apart=0
+                )
             types = [*(result.type for result in op.results), ORDER]
             args = [*self.all(op.args), before]
             *results, self._done[node] = self.effect(op.opcode, args, types, attr)

@@ -1,7 +1,8 @@
 """Joins loads, or stores, of neighbouring bytes into one wide access.
 
 They have one predicate, or in global memory, each has one that implies the first's, as the copies
-of an unrolled loop do. The access then has a mask.
+of an unrolled loop do; or they are stores that `separate_stores` may switch off one by one. The
+access then has a mask.
 """
 
 from __future__ import annotations
@@ -115,7 +116,7 @@ class _Merger(HoistingRewriter):
                         current.pop(key, None)
                         del storing[key]
             if op.opcode in ACCESSES and is_plain(op):
-                place = (op.opcode, op.attr.buffers, overlap.address(op).base)
+                place = (op.opcode, op.attr.buffers, op.attr.apart, overlap.address(op).base)
                 key = (place, op.args[0])
                 if key not in current and self._can_follow(
                     op, current.get(latest.get(place)), earliest
@@ -137,7 +138,9 @@ class _Merger(HoistingRewriter):
             return False
         leader, stride = family.ops[0], self._strides[op.args[1]]
         # The guarded loads of a stencil slide over the same bytes, and share a unit anyway.
-        if (stride and abs(stride) <= access_size(op)) or not implies(op.args[0], leader.args[0]):
+        if stride and abs(stride) <= access_size(op):
+            return False
+        if not (op.attr.apart or implies(op.args[0], leader.args[0])):
             return False
         in_time = writes(op) or earliest.get(op.args[0], 0) <= family.position
         return in_time and not any(self._overlap.within(op, other) for other in family.ops)

@@ -84,8 +84,8 @@ def test_alignment_holds_only_in_the_branch_that_claims_it(body):
 @pytest.mark.parametrize(
     "body",
     [
-        "a[64 * i + b[i]] = 1; b[i] = a[64 * i];",
-        "a[64 * i + b[i]] = 1; a[64 * i] = 2;",
+        "((global char *)a)[256 * i + b[i]] = 1; b[i] = a[64 * i];",
+        "((global char *)a)[256 * i + b[i]] = 1; a[64 * i] = 2;",
         "for (int k = 0; k < n; k++) a[64 * i + k + 2] = a[64 * i + k];",
         "for (int k = 1; k < n; k++) if (b[k] & 1) a[64 * i + k] += a[64 * i + k - 1];",
         "for (int k = 1; k < n; k++) { a[64 * i + k] += a[64 * i + k - 1]; a[64 * i + n - 3]++; }",
@@ -105,8 +105,9 @@ def test_accesses_that_must_see_a_write_share_a_coherent_unit(body):
 
 
 def test_may_alias_orders_accesses_to_different_buffers():
-    assert plan("a[i] = 1; a[i + 8] = b[i];") == ["coalescer 4", "coalescer 4", "stream 4"]
-    assert "coherent 4 4" in plan("a[i] = 1; a[i + 8] = b[i];", "--may-alias")
+    body = "a[i] = 1; a[i + 8] = ((global char *)b)[i];"
+    assert plan(body) == ["coalescer 4", "coalescer 4", "stream 1"]
+    assert "coherent 4 1" in plan(body, "--may-alias")
 
 
 @pytest.mark.parametrize(
