@@ -11,7 +11,6 @@ import importlib.util
 import multiprocessing
 import os
 import shutil
-import string
 import subprocess
 import sys
 import tempfile
@@ -57,10 +56,7 @@ def load(
     design: Design, simulator: tools.Tool, settings: Settings, progress: Progress
 ) -> SimulatedKernel:
     manifest = design.manifest
-    top = "harness" if manifest.module == "bench" else "bench"
-    bench = string.Template((HARNESS / "cocotb.v").read_text()).substitute(
-        asdict(manifest.ports), bench=top, kernel=f"\\{manifest.module} "
-    )
+    top, bench = design.bench(HARNESS / "cocotb.v", **asdict(manifest.ports))
     files = {"kernel.v": design.verilog, "bench.v": bench}
     build = _build_with_verilator if simulator.name == "verilator" else _build_with_icarus
 

@@ -26,12 +26,13 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from clweave.hls.diagnostics import Diagnostic
+from clweave.hls.diagnostics import CompileError, Diagnostic
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.launch import Launch, Outcome
 from clweave.hls.manifest import Manifest
 from clweave.hls.options import BuildOptions
-from clweave.sim.design import Design, Progress, Request, load_design
+from clweave.hls.pipework import transfers
+from clweave.sim.design import Design, Progress, Request, join, load_design, load_joint, warnings_of
 from clweave.sim.errors import DeviceError, SettingsError
 from clweave.sim.hardware import SimulatedKernel
 from clweave.sim.settings import Settings
@@ -87,7 +88,7 @@ def load_kernel(
 
     network = request.network
     datapath = functools.partial(Datapath, network)
-    return fallback.load(network.manifest, tuple(network.warnings), datapath, request.settings)
+    return fallback.load(network.manifest, warnings_of([request]), datapath, request.settings)
 
 
 def load_group(
@@ -99,14 +100,43 @@ def load_group(
     progress: Progress | None = None,
 ) -> dict[str, LoadedKernel]:
     """Like `load_kernel`. The result has each of the kernels that is not autorun, by name."""
-    from clweave.sim.group import GroupRequest, load_joined, refuse_ports
-
-    request = GroupRequest(kernels, options, key, *_defaults(device, settings, progress))
+    members, (settings, progress) = kernels(), _defaults(device, settings, progress)
+    _refuse_ports(members)
     if device == "emu":
         from clweave.sim.emulator import emulate_group
 
-        return dict(emulate_group(refuse_ports(kernels()), options.target))
-    return dict(load_joined(request, _choose_simulator(device, request.settings, request.progress)))
+        return dict(emulate_group(members, options.target))
+    from clweave.sim.joined import joined_kernels
+
+    def request(kernel: Kernel) -> Request:
+        return Request(lambda: kernel, options, f"{kernel.name} {key}", settings, progress)
+
+    requests = list(map(request, members))
+    if simulate := _choose_simulator(device, settings, progress):
+        joint, verilog, warnings = load_joint(requests)
+        if not (manifests := list(joint.placed().values())):
+            return {}
+        simulated = simulate(Design(manifests[0], verilog, is_joint=True))
+        return dict(joined_kernels(joint, warnings, lambda: simulated.open_backend(None)))
+
+    from clweave.sim import fallback
+
+    joint, networks = join(requests), [each.network for each in requests]
+    open_backend = functools.partial(fallback.open_joint, joint, networks, settings)
+    return dict(joined_kernels(joint, warnings_of(requests), open_backend))
+
+
+def _refuse_ports(kernels: Sequence[Kernel]) -> None:
+    """A channel marked `io` is an ordinary one if the kernels use both of its ends."""
+    ops = [op for kernel in kernels for op in transfers(kernel.body) if op.attr.pipe.io is not None]
+    for op in ops:
+        pipe = op.attr.pipe
+        if not any(other.attr.pipe == pipe and other.opcode != op.opcode for other in ops):
+            raise CompileError.at(
+                op.location,
+                f"the {pipe.noun} '{pipe.name}' is the port '{pipe.io}', to which this device has "
+                "nothing connected; drive the module that `clweave synth` writes from a test bench",
+            )
 
 
 def _defaults(

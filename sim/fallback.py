@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from amaranth.sim import Simulator
 
+from clweave.hdl.joint.top import DOMAIN, JointTop
 from clweave.hdl.library import Library
 from clweave.hdl.top import Top
 from clweave.hls.diagnostics import Diagnostic
+from clweave.hls.joint import Joint
 from clweave.hls.launch import Memory
 from clweave.hls.manifest import Manifest
+from clweave.hls.network.model import Network
 from clweave.sim.address_space import AddressSpace
 from clweave.sim.errors import ProtocolError
 from clweave.sim.hardware import SimulatedKernel
@@ -36,6 +39,10 @@ def load(
         return AmaranthBackend(top, settings, wave)
 
     return SimulatedKernel(manifest, warnings, open_backend)
+
+
+def open_joint(joint: Joint, networks: Sequence[Network], settings: Settings) -> AmaranthBackend:
+    return AmaranthBackend(JointTop(joint, networks, Library(shared=False)), settings, None, DOMAIN)
 
 
 class AmaranthBackend:

@@ -33,9 +33,8 @@ def find_running_loop(manifest: Manifest, activity: Activity) -> tuple[Location,
     loops = [site for site in manifest.sites if site.kind == "loop"]
     states = [(site, activity.bits >> 2 * index & 0b11) for index, site in enumerate(loops)]
     if held := [site for site, state in states if state == 0b01]:
-        return place_of(
-            held[-1]
-        ), f", in this loop, which nothing had left for at least {activity.cycles:,} cycles"
+        where = f", in this loop, which nothing had left for at least {activity.cycles:,} cycles"
+        return place_of(held[-1]), where
     if running := [site for site, state in states if state & 0b01]:
         return place_of(running[-1]), ", in this loop, and was making progress"
     return place_of(manifest), ""

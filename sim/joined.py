@@ -52,6 +52,13 @@ class JoinedKernel:
         return self.design.launch(self.manifest, launch)
 
 
+def joined_kernels(
+    joint: Joint, warnings: tuple[Diagnostic, ...], open_backend: Callable[[], Backend]
+) -> dict[str, JoinedKernel]:
+    design = JoinedDesign(joint, open_backend)
+    return {name: JoinedKernel(each, warnings, design) for name, each in joint.placed().items()}
+
+
 class JoinedDesign:
     """The FIFOs and autorun kernels keep their state between launches, until one fails."""
 

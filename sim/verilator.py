@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import string
 import weakref
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_size_t, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
@@ -71,10 +70,7 @@ def load(
 
 def _load_model(design: Design, toolchain: Toolchain, trace: bool) -> ctypes.CDLL:
     manifest = design.manifest
-    top = "harness" if manifest.module == "bench" else "bench"
-    bench = string.Template((HARNESS / "bench.v").read_text()).substitute(
-        bench=top, kernel=f"\\{manifest.module} ", width=manifest.ports.memory_data
-    )
+    top, bench = design.bench(HARNESS / "bench.v", width=manifest.ports.memory_data)
     recipe = Recipe(
         {
             "kernel.v": design.verilog,
