@@ -15,7 +15,7 @@ _SPECIAL_FLOATS = (0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -3e38, 0.5, 2.5, 2
 class Run(NamedTuple):
     """One launch. `seed` decides its data. Each of `arguments` is one of these, in NumPy's types:
 
-    `f4[12]`: a buffer. `@1`: argument 1's buffer again. `local:64`: bytes of local memory.
+    `f4[12]`: a buffer. `i4#2`: one of zeros. `@1`: argument 1's buffer again. `local:64`: bytes of local memory.
     `i4:-3`: a number. `u1*16`: so many random elements, passed by value.
     """
 
@@ -29,9 +29,11 @@ class Run(NamedTuple):
         """The geometry, then the arguments."""
         rng, values = np.random.default_rng(self.seed), []
         for word in self.arguments.split():
-            type, mark, number = re.fullmatch(r"(\w*)([\[@:*])(-?\d+)]?", word).groups()
+            type, mark, number = re.fullmatch(r"(\w*)([\[@:*#])(-?\d+)]?", word).groups()
             if mark == "@":
                 values.append(values[int(number)])
+            elif mark == "#":
+                values.append(np.zeros(int(number), type))
             elif mark == ":":
                 values.append(
                     Local(int(number)) if type == "local" else np.dtype(type).type(number)
@@ -58,21 +60,27 @@ def _random_data(rng, dtype, count):
 
 @dataclass(frozen=True)
 class Case:
-    """The kernel is called `k`. The last of several `runs` is too long for an oracle."""
+    """The kernel is called `k`. The last of several `runs` is too long for an oracle.
+
+    Unless it is `exact`, OpenCL allows several results, and no oracle is asked.
+    """
 
     source: str
     options: str
     runs: tuple[Run, ...]
+    exact: bool = True
 
     def launch(self):
         return self.runs[-1].launch()
 
     def __str__(self):
         runs = "".join(f"// run: {json.dumps(run)}\n" for run in self.runs)
+        runs += "// inexact\n" * (not self.exact)
         return f"// options: {self.options}".rstrip() + f"\n{runs}{self.source}"
 
     @classmethod
     def parse(cls, text):
         (options,) = re.findall(r"(?m)^// options: ?(.*)", text)
         runs = tuple(Run(*json.loads(run)) for run in re.findall(r"(?m)^// run: (.*)", text))
-        return cls(re.sub(r"(?m)^// (options|run):.*\n", "", text), options, runs)
+        source = re.sub(r"(?m)^// (options:|run:|inexact).*\n", "", text)
+        return cls(source, options, runs, "\n// inexact\n" not in text)

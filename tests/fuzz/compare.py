@@ -15,8 +15,8 @@ from clweave.hls.pipeline import synthesize
 from tests.fuzz.oracles import OCLGRIND, POCL, OracleFailed
 from tests.launching import compile_kernel, emulate, launch_on, load
 
-# Neither oracle computes in `half`, and relaxed math has no one right result.
-_WITHOUT_ORACLE = re.compile(r"\bhalf\d*\b(?! \*)|-cl-(fast|unsafe|mad)")
+# Neither oracle computes in `half`.
+_HALF = re.compile(r"\bhalf\d*\b(?! \*)")
 
 
 class Verdict(NamedTuple):
@@ -46,7 +46,7 @@ def compare(case, stages=("oracle", "passes")):
         stage = "emu"
         emu = load(kernel, case.options, "emu")
         wanted = [launch_on(emu, *launch)[0] for launch in launches]
-        if "oracle" in stages and not _WITHOUT_ORACLE.search(case.source + case.options):
+        if "oracle" in stages and case.exact and not _HALF.search(case.source):
             stage, short = "oracle", max(1, len(case.runs) - 1)
             oracle = _consult_oracles(case.source, launches[:short], wanted[:short])
         if "passes" in stages:

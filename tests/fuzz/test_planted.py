@@ -11,7 +11,7 @@ from clweave.hls.frontend import conversions
 from clweave.hls.ir.nodes import walk
 from clweave.hls.passes import forwarding
 from tests.fuzz.compare import compare
-from tests.fuzz.generator.kernels import generate
+from tests.fuzz.generator.kernels import any_kernel
 from tests.fuzz.reducer import reduce_case
 from tests.launching import network_of
 
@@ -27,7 +27,7 @@ def hardware_with(has_part, **biases):
     """Only kernels with the faulty part are worth building. The macro keeps the faulty hardware
     from being taken for the sound one in the build cache."""
     for seed in range(60):
-        case = generate(seed, budget=2, **biases)
+        case = any_kernel(seed, budget=2, **biases)
         if has_part(network_of(case.source, case.options).design):
             yield replace(case, options=f"{case.options} -DPLANTED")
 
@@ -37,7 +37,7 @@ def careless_pass(monkeypatch):
     """`forward_memory` ignores predicates. Gives the first case that shows it, and its verdict."""
     monkeypatch.setattr(forwarding, "implies", lambda a, b: True)
     biases = {"branch": 4, "buffer": 4, "loop": 0, "floats": 0, "vectors": 0, "records": 0}
-    return first_failure((generate(seed, budget=3, **biases) for seed in range(200)), "passes")
+    return first_failure((any_kernel(seed, budget=3, **biases) for seed in range(200)), "passes")
 
 
 def test_a_pass_that_ignores_predicates(careless_pass):
@@ -58,7 +58,7 @@ def test_the_reduced_kernel_shows_the_same_fault_and_no_other(careless_pass, mon
 def test_a_front_end_that_prefers_signed_types(monkeypatch):
     real = conversions.rank
     monkeypatch.setattr(conversions, "rank", lambda type: (*real(type)[:2], not real(type)[2]))
-    cases = (generate(seed, budget=3, floats=0, vectors=0, _promoted=4) for seed in range(200))
+    cases = (any_kernel(seed, budget=3, floats=0, vectors=0, _promoted=4) for seed in range(200))
     _, verdict = first_failure(cases, "oracle")
     assert "Oclgrind differs" in verdict.problem
     assert "Portable Computing Language differs" in verdict.problem

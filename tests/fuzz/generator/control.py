@@ -20,6 +20,7 @@ def statement(scope):
         forms[statements.shift] = 12
     if scope.ids and scope.program.barriers:
         forms[idle_barrier] = 0.7
+    forms |= scope.program.more_statements if scope.buffers else {}
     if scope.program.budget > 0 and scope.depth < 3:
         forms |= {loop: 9, branch: 4, switch: 1, skip: 0.4, call: 1.2}
     while not (lines := scope.choose(forms)(scope)):
@@ -27,14 +28,21 @@ def statement(scope):
     return lines
 
 
-def block(scope):
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+def block(scope, body=None):
+    """`body` makes its lines from its scope. Without one, they are any statements."""
     scope, lines = replace(scope, depth=scope.depth + 1), []
+    if body:
+        return indented(body(scope))
     start = scope.choose({"bare": 6, statements.variable: 1, statements.pointer: 1})
     if start != "bare":
         lines, scope = start(scope)
     for _ in range(scope.rng.randint(1, 3) if scope.program.budget > 0 else 1):
         lines += statement(scope)
-    return [f"    {line}" for line in lines]
+    return indented(lines)
 
 
 def _uniform(scope):
@@ -107,10 +115,11 @@ def _bound(scope, together):
     return rng.choice(bounds[scope.choose(weights)])
 
 
-def loop(scope):
+def loop(scope, body=None, bound=None, pragma=None):
+    """What is not given is chosen. A given `bound` must be the same for the whole group."""
     rng, (together, inner), lines = scope.rng, _split(scope), []
-    i, bound, type = scope.program.fresh("i"), _bound(scope, together), rng.choice(_COUNTERS)
-    end = bound.text
+    i, bound = scope.program.fresh("i"), bound or _bound(scope, together)
+    type, end = rng.choice(_COUNTERS), bound.text
     if " " in end:
         lines, end = [f"int to_{i} = {end};"], f"to_{i}"
     # Whether the counter can reach the bound, and the loop's first and last line.
@@ -135,6 +144,7 @@ def loop(scope):
         search = f"for ({type} {i} = 0; {i} < {end} && {condition(scope, 0)}; {i}++) {{"
         forms["search"] = 0, search, "}"
     form = scope.choose(dict.fromkeys(forms, 1) | {"up": 7})
+    form = "up" if body and rng.random() < 0.5 else form
     reaches, head, tail = forms[form]
     lines += [f"{type} {i} = 0;"] * (form in ("while", "do", "goto"))
     limit = bound.limit + "-1" * (not reaches) if bound.limit in ("n", "m") else ""
@@ -145,12 +155,17 @@ def loop(scope):
     if form == "up" and (walk := _walk(inner, counter)):
         name, declaration, inner = walk
         lines, head = [*lines, declaration], head.replace("++)", f"++, {name}++)")
-    elif form == "up" and not together and scope.choose({"alone": 3, _rover: 1}) == _rover:
+    elif (
+        form == "up"
+        and not together
+        and scope.choose({"alone": 15 if body else 3, _rover: 1}) == _rover
+    ):
         declarations, test, step, inner = _rover(inner)
         lines, head = lines + declarations, head.replace(f"; {i}++)", f" && {test}; {i}++, {step})")
-    pragma = scope.choose(_PRAGMAS | {"unroll": 3 * (end.isdigit() and bound.most < 9)})
+    plain = _PRAGMAS | {"": 15} if body else _PRAGMAS
+    pragma = pragma or scope.choose(plain | {"unroll": 3 * (end.isdigit() and bound.most < 9)})
     lines += [f"#pragma {pragma}"] * (bool(pragma) and form != "goto")
-    return [*lines, head, *block(inner.plus(counters=counter)), tail]
+    return [*lines, head, *block(inner.plus(counters=counter), body), tail]
 
 
 def _rover(scope):

@@ -8,9 +8,9 @@ from tests.fuzz.generator.datatypes import INT, INTEGERS, WIDTHS, Array, Number
 from tests.fuzz.generator.scopes import Term
 
 _ROUNDINGS = ("", "", "_rte", "_rtz", "_rtp", "_rtn")
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _DIVISORS = (2, 3, 4, 5, 7, 10, 16, 100, 127, 255, 641, 1000, 65537, 2**31 - 1, -2, -3, -8, -100)
-_REALS = ("0.0", "-0.0", "1.0", "-1.0", "2.0", "0.5", "0.1", "3.0", "-7.25", "255.0", "1e-3", "6e4")
+REALS = ("0.0", "-0.0", "1.0", "-1.0", "2.0", "0.5", "0.1", "3.0", "-7.25", "255.0", "1e-3", "6e4")
 # `{0}` to `{2}` are values of the type `{T}`.
 _INTEGER_CALLS = (
     *(f"{name}({{0}}, {{1}})" for name in ("min", "max", "add_sat", "sub_sat", "hadd", "rhadd")),
@@ -40,6 +40,7 @@ def value(scope, type, depth=2):
         forms[_own_call] = 2
     forms |= {_vector_load: 0.5 * bool(scope.buffers), _byte_load: 0.2 * bool(scope.buffers)}
     forms |= {_guarded_load: 1.2 * bool(scope.buffers), _address: 0.3 * bool(scope.pointers)}
+    forms |= scope.program.more_values
     return scope.choose(forms)(scope, type, depth - 1) or _leaf(scope, type)
 
 
@@ -50,9 +51,9 @@ def constant(scope, type):
         return f"(({type})({', '.join(constant(scope, scalar) for _ in range(count))}))"
     if type.is_float:
         return (
-            f"({rng.choice(_REALS)}f)"
+            f"({rng.choice(REALS)}f)"
             if type.scalar == "float"
-            else f"(({type}){rng.choice(_REALS)})"
+            else f"(({type}){rng.choice(REALS)})"
         )
     power = 1 << rng.randrange(type.bits + 1)
     numbers = (
@@ -91,14 +92,14 @@ def condition(scope, depth=1):
         return rng.choice((f"({a} && {b})", f"({a} || {b})", f"(!{a} ^ {b})", f"(!{a} && {b})"))
     if kind == "bound" and terms:
         other = rng.choice([rng.choice(terms).text, rng.randrange(4), rng.randrange(9)])
-        return f"({rng.choice(terms).text} {scope.choose(_COMPARISONS)} {other})"
+        return f"({rng.choice(terms).text} {scope.choose(COMPARISONS)} {other})"
     type = scope.program.number()
     if kind == "any":
         return f"{rng.choice(('any', 'all'))}({value(scope, type.integer(), depth)})"
     if kind == "bit":
         return f"(({value(scope, scope.program.integer(), depth)} & {rng.choice('1236')}) != 0)"
     a, b = value(scope, type.wide(1), depth), value(scope, scope.program.number().wide(1), 0)
-    return f"({a} {scope.choose(_COMPARISONS)} {b})"
+    return f"({a} {scope.choose(COMPARISONS)} {b})"
 
 
 def tame(scope, text, type):
@@ -145,7 +146,7 @@ def _leaf(scope, type):
     return convert(scope, place.text, place.type, type)
 
 
-def _exact(text, type):
+def exact(text, type):
     """Undoes the promotion of a small scalar."""
     return f"(({type})({text}))" if type.width == 1 and type.bits < 32 else f"({text})"
 
@@ -163,12 +164,12 @@ def _arithmetic(scope, type, depth):
     operators |= {"/": 0.3} if type.is_float else {"&": 1.5, "|": 1, "^": 1.5, "~": 0.5}
     operator, (a, b) = scope.choose(operators), _operands(scope, type, depth)
     if operator in ("negate", "~"):
-        return _exact(f"{operator.replace('negate', '-')}{value(scope, type, depth)}", type)
+        return exact(f"{operator.replace('negate', '-')}{value(scope, type, depth)}", type)
     if type.width > 1 and scope.rng.random() < 0.2:
         b = value(scope, type.wide(1), 0)
     if type == Number("float") and scope.rng.random() < 0.1:
-        return f"((float)({a} {operator} {scope.rng.choice(_REALS)}))"
-    return _exact(f"{a} {operator} {b}", type)
+        return f"((float)({a} {operator} {scope.rng.choice(REALS)}))"
+    return exact(f"{a} {operator} {b}", type)
 
 
 def _promoted(scope, type, depth):
@@ -186,7 +187,7 @@ def _promoted(scope, type, depth):
 def _shift(scope, type, depth):
     rng = scope.rng
     count = rng.choice((rng.randrange(9), rng.randrange(70), value(scope, type, 0)))
-    return _exact(f"{value(scope, type, depth)} {rng.choice(('<<', '>>', '>>'))} {count}", type)
+    return exact(f"{value(scope, type, depth)} {rng.choice(('<<', '>>', '>>'))} {count}", type)
 
 
 def _division(scope, type, depth):
@@ -194,11 +195,11 @@ def _division(scope, type, depth):
     kind = scope.choose({"by constant": 4, "by small": 1, "by any": 0.5 * (type.width == 1)})
     if kind == "by any":
         b = value(scope, type, 0)
-        return _exact(f"{b} != 0 && {b} != -1 ? {a} {operator} {b} : {b}", type)
+        return exact(f"{b} != 0 && {b} != -1 ? {a} {operator} {b} : {b}", type)
     if kind == "by small":
-        return _exact(f"{a} {operator} (({value(scope, type, 0)} & ({type})63) + ({type})1)", type)
+        return exact(f"{a} {operator} (({value(scope, type, 0)} & ({type})63) + ({type})1)", type)
     divisor = rng.choice([each for each in _DIVISORS if abs(each) < 1 << type.bits - 1])
-    return _exact(f"{a} {operator} ({type})({divisor})", type)
+    return exact(f"{a} {operator} ({type})({divisor})", type)
 
 
 def _comparison(scope, type, depth):
@@ -206,7 +207,7 @@ def _comparison(scope, type, depth):
         return f"(({type}){condition(scope, depth)})"
     compared = scope.program.number().wide(type.width)
     a, b = _operands(scope, compared, depth)
-    tests = [f"({a} {scope.choose(_COMPARISONS)} {b})"] * 3
+    tests = [f"({a} {scope.choose(COMPARISONS)} {b})"] * 3
     if compared.is_float:
         tests += [f"{scope.choose(('isnan', 'isinf', 'isfinite', 'isnormal'))}({a})"]
         tests += [f"{scope.choose(('islessgreater', 'isunordered', 'isgreater'))}({a}, {b})"]
@@ -220,7 +221,7 @@ def _conditional(scope, type, depth):
     a, b = _operands(scope, type, depth)
     if type.width > 1 and scope.rng.random() < 0.5:
         return f"({value(scope, type.integer(), depth)} ? {a} : {b})"
-    return _exact(f"{condition(scope, depth)} ? {a} : {b}", type)
+    return exact(f"{condition(scope, depth)} ? {a} : {b}", type)
 
 
 def _conversion(scope, type, depth):
@@ -307,7 +308,7 @@ def _guarded_load(scope, type, depth):
     buffer.reaches.append(([(Term("", 0, "n-1" if end == "(int)n" else "item"), 1)], 0))
     at = f"(int){term.text} + {scope.rng.randint(-2, 2)}"
     taken = convert(scope, f"{buffer.name}[{at}]", buffer.type, type)
-    return _exact(f"{at} >= 0 && {at} < {end} ? {taken} : {constant(scope, type)}", type)
+    return exact(f"{at} >= 0 && {at} < {end} ? {taken} : {constant(scope, type)}", type)
 
 
 def _address(scope, type, depth):

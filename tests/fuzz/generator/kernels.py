@@ -1,6 +1,7 @@
 """A seed's whole case: arguments, work-item ids, body, build options and launches."""
 
 import math
+import random
 from dataclasses import replace
 
 from tests.fuzz.cases import Case, Run
@@ -8,6 +9,7 @@ from tests.fuzz.generator import control, statements
 from tests.fuzz.generator.datatypes import Array, Number, Record, declare
 from tests.fuzz.generator.expressions import constant, initializer, tame, value
 from tests.fuzz.generator.scopes import Buffer, Place, Program, Scope, Term
+from tests.fuzz.generator.themes import THEMES, Theme
 
 _GROUPS = {
     1: ([1], [2], [3], [4], [7], [8], [16], [24], [64], [256]),
@@ -29,26 +31,46 @@ _OPTIONS = {
     "--may-alias": (0.1, ()),
     "--profile": (0.04, ()),
 }
+_RELAXATIONS = (
+    *("-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations", "-cl-mad-enable"),
+    *("-cl-denorms-are-zero", "-cl-finite-math-only"),
+)
 
 
-def generate(seed, budget=None, **biases):
+def generate(seed):
+    """Two seeds in five give a kernel of any statements, and the others one with a theme."""
+    rng = random.Random(f"theme {seed}")
+    if rng.random() < 0.4:
+        return any_kernel(seed, 3 + seed % 5)
+    return themed_kernel(seed, *rng.choices(list(THEMES), [t.weight for t in THEMES.values()]))
+
+
+def any_kernel(seed, budget, **biases):
     """`budget` counts statements. `biases` turn on or off what the seed would choose:
 
     `lone` (a single work-item), `barriers`, `aliasing`, `floats`, `vectors`, `records`,
     `volatile`, `table` and `fixed` (a required group size), or weigh any choice by its name.
     """
-    return _Kernel(Program(seed, budget or 3 + seed % 5, biases)).case()
+    return _Kernel(Program(seed, budget, biases)).case()
+
+
+def themed_kernel(seed, name):
+    theme, rng = THEMES[name], random.Random(f"features {seed}")
+    biases = {feature: rng.random() < chance for feature, chance in theme.features.items()}
+    program = Program(seed, rng.choice(theme.budgets), biases)
+    program.more_statements, program.more_values = theme.statements, theme.values
+    return _Kernel(program, theme).case()
 
 
 def plain_kernel(seed, *, barriers, budget=4, **biases):
     """An NDRange kernel on integers, with no other definitions, that takes any build options."""
     off = dict.fromkeys(("lone", "aliasing", "floats", "vectors", "records", "volatile"), 0)
-    return generate(seed, budget, barriers=barriers, table=0, fixed=0, call=0, **off, **biases)
+    return any_kernel(seed, budget, barriers=barriers, table=0, fixed=0, call=0, **off, **biases)
 
 
 class _Kernel:
-    def __init__(self, program):
-        self.program, self.rng = program, program.rng
+    def __init__(self, program, theme=None):
+        self.program, self.rng, self.theme = program, program.rng, theme or Theme()
         self.barriers = program.barriers
         self.lone = not self.barriers and program.has("lone", 0.35)
         self.aliased = program.has("aliasing", 0.15)
@@ -60,8 +82,9 @@ class _Kernel:
         self.groups = self.groups[:1] * 3 if self.fixed else self.groups
         self.crowd = max(map(math.prod, self.groups))
         self.most = self.rng.choice((5, 12, 40, 100) if self.lone else (3, 4, 6, 12))
-        # Each parameter, and a function from a launch's quantities to the word for its argument.
-        self.parameters = {}
+        if self.lone and self.theme.idiom:
+            self.most = self.rng.choice((12, 40, 100, 100))
+        program.lone, program.crowd, self.parameters = self.lone, self.crowd, program.parameters
 
     def case(self):
         rng, program = self.rng, self.program
@@ -83,13 +106,17 @@ class _Kernel:
         ]
         if rng.random() < 0.4:
             scope = scope.plus(exits=("return", self.barriers))
+        lines = control.statement(scope) if self.theme.idiom and rng.random() < 0.2 else []
+        lines += self.theme.idiom(scope) if self.theme.idiom else []
         while program.budget > 0:
-            head += control.statement(scope)
+            lines += control.statement(scope)
+        head += [*program.opening, *lines]
         self.parameters["global uint *out"] = lambda q: f"u4[{q['item'] + 1}]"
         body = "".join(f"    {x}\n" for x in [*head, *closing, *results, "out[item] = seen;"])
         definitions = "".join(f"{each}\n" for each in program.definitions)
         signature = f"kernel {self._attribute()}void k({', '.join(self.parameters)})"
-        return Case(f"{definitions}{signature}\n{{\n{body}}}\n", self._options(), self._runs())
+        source, options = f"{definitions}{signature}\n{{\n{body}}}\n", self._options()
+        return Case(source, options, self._runs(), program.exact)
 
     def _attribute(self):
         if not self.fixed:
@@ -249,8 +276,8 @@ class _Kernel:
             if rng.random() < chance and name not in words:
                 words.append(f"{name}={rng.choice(values)}" if values else name)
         if "float" in self.program.scalars and rng.random() < 0.1:
-            words.append(rng.choice(("-cl-fast-relaxed-math", "-cl-mad-enable")))
-        return " ".join(words)
+            self.program.relax(rng.choice(_RELAXATIONS))
+        return " ".join(dict.fromkeys(words + self.program.options))
 
     def _runs(self):
         rng, runs = self.rng, []

@@ -13,6 +13,10 @@ class Program:
 
     So a kernel does a few things often, and they meet, instead of everything once.
     `biases` fixes some: 0 rules a choice out. `budget` counts statements.
+
+    `parameters` has, for each of the kernel's, a function from a launch's quantities to the word
+    for its argument. `opening` is for declarations in its outermost block. `more_statements` and
+    `more_values` weigh the forms that only some programs have. `crowd` bounds a group's size.
     """
 
     def __init__(self, seed, budget, biases):
@@ -20,6 +24,8 @@ class Program:
         self._biases = defaultdict(lambda: self.rng.choice((0.02, 0.3, 1, 1, 4)), biases)
         self._names, self.barriers = 0, self.has("barriers", 0.25)
         self.definitions, self.functions, self.records = [], [], []
+        self.parameters, self.opening, self.options, self.exact = {}, [], [], True
+        self.more_statements, self.more_values, self.lone, self.crowd = {}, {}, False, 1
         scalars = dict.fromkeys(INTEGERS, 1) | {"int": 3, "uint": 2}
         self.scalars = [self.choose(scalars) for _ in range(3)]
         if self.has("floats", 0.4):
@@ -47,6 +53,11 @@ class Program:
     def define(self, text):
         if text not in self.definitions:
             self.definitions.append(text)
+
+    def relax(self, option):
+        """The results stay exact only if the program has no floats but those of an idiom."""
+        self.options.append(option)
+        self.exact &= not any(Number(each).is_float for each in self.scalars)
 
     def number(self):
         return Number(self.rng.choice(self.scalars), self.rng.choice(self.widths))
