@@ -13,7 +13,7 @@ from pathlib import Path
 from clweave.hls.target import Family
 from clweave.sim.cache import file_identity
 from clweave.sim.errors import DeviceError
-from clweave.sim.toolchain import run_tool
+from clweave.sim.running import run_tool
 from clweave.sim.tools import Tool, find_tool, how_to_get
 
 # In the order in which they run.

@@ -21,6 +21,7 @@ from clweave.host.driver.library import (
 )
 from clweave.host.platform import chosen_devices
 from clweave.sim.cache import cache_folder
+from clweave.sim.holds import pass_on_holds
 from clweave.sim.settings import Settings
 
 # These would bring in other platforms, or choose among them.
@@ -53,6 +54,7 @@ def execute(arguments: Namespace) -> None:
     if arguments.platform is not None:
         environment[PLATFORM_VARIABLE] = arguments.platform
     sys.stdout.flush()
+    pass_on_holds()
     # Python ignores these, and the program would inherit that.
     handlers = {
         each: signal.signal(each, signal.SIG_DFL) for each in (signal.SIGPIPE, signal.SIGXFSZ)

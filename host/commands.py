@@ -6,6 +6,7 @@ import copy
 import itertools
 import math
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,9 @@ from clweave.hls.launch import Outcome
 from clweave.host.claims import Claim
 from clweave.host.constants import command_execution_status, status_code
 from clweave.host.errors import Error
+
+# A launch that is stalled says so every few milliseconds.
+_STALLED_SECONDS = 1.0
 
 # Moments order the enqueueing of commands and the raising of errors, across all threads.
 now = itertools.count().__next__
@@ -28,8 +32,9 @@ class Failure:
     error: BaseException
     raised_at: int | None = None
 
-    def notice(self) -> None:
-        unnoticed.pop(self, None)
+    def notice(self) -> bool:
+        """Returns whether the program had not heard of it."""
+        return unnoticed.pop(self, False) is None
 
     def is_news_at(self, moment: int) -> bool:
         return self.raised_at is None or self.raised_at > moment
@@ -87,6 +92,10 @@ class Command:
     @property
     def ended(self) -> bool:
         return self.status <= command_execution_status.COMPLETE
+
+    @property
+    def is_stalled(self) -> bool:
+        return time.monotonic() - self.stalled_at < _STALLED_SECONDS
 
     def inherited_failure(self) -> Failure | None:
         for each in (*self.awaits, *self.follows):

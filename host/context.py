@@ -20,7 +20,7 @@ class Context(Counted):
 
     _queries = context_info
 
-    forgives_overruns = False
+    forgives_overruns = prints_failures = False
 
     def __init__(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -49,9 +50,10 @@ class Event(Counted):
     @property
     def command_execution_status(self) -> int:
         """A `command_execution_status`, or a negative `status_code` if the command failed."""
-        status = self.command.status
-        if status < 0 and self.command.failure:
-            self.command.failure.notice()
+        status, failure = self.context.scheduler.poll(self.command), self.command.failure
+        if status < 0 and failure and failure.notice() and not self.context.prints_failures:
+            # A loop that polls for COMPLETE would otherwise go on without a word.
+            warnings.warn(f"a polled command failed: {failure.error}", RuntimeWarning, stacklevel=2)
         return status
 
     def wait(self) -> Self:

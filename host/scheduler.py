@@ -21,11 +21,10 @@ from clweave.host.commands import Command, Failure, Order, Result, now, unnotice
 from clweave.host.constants import command_execution_status as state
 from clweave.host.constants import status_code
 from clweave.host.errors import Error, RuntimeError
+from clweave.host.polling import Polling
 
 # Launches with pipes do not count, since each may need all the others.
 MOST_RUNNING = 16
-# A launch that is stalled says so every few milliseconds.
-_STALLED_SECONDS = 1.0
 
 schedulers: weakref.WeakSet[Scheduler] = weakref.WeakSet()
 # A forked child has none of the threads, and is not to report what its parent will.
@@ -51,6 +50,7 @@ class Scheduler:
         # The user events that hold commands back.
         self._gates: set[Command] = set()
         self._callback_waits = False
+        self._polling = Polling()
         schedulers.add(self)
 
     @property
@@ -58,12 +58,19 @@ class Scheduler:
         with self._changed:
             return any(command.preparing for command in self._running)
 
+    @property
+    def winding_down(self) -> bool:
+        """Whether commands run, and all of them have been told to stop."""
+        with self._changed:
+            return bool(self._running) and all(each.stop.is_set() for each in self._running)
+
     def submit(
         self, command: Command, order: Order, *, after_all: bool = False, before_all: bool = False
     ) -> None:
         with self._changed:
             order.append(command, after_all=after_all, before_all=before_all)
             self._unended[command] = None
+            self._polling.forget()
             command.times.append(self.clock)
             earlier = [each for each in (*command.awaits, *command.follows) if not each.ended]
             self._gates.update(each for each in earlier if each.order is None)
@@ -84,6 +91,16 @@ class Scheduler:
         with self._changed:
             command.callbacks.append((status, callback))
             self._post_callbacks(command)
+
+    def poll(self, command: Command) -> int:
+        """Its status. A program that keeps asking while a launch is stalled counts as waiting."""
+        with self._changed:
+            if not command.ended:
+                if any(each.is_stalled for each in self._running):
+                    self._polling.note(command)
+                else:
+                    self._polling.forget()
+            return command.status
 
     def wait(self, commands: Sequence[Command]) -> None:
         """Wait for all, then raise the first error among them."""
@@ -127,11 +144,10 @@ class Scheduler:
         The launches of its own design are left to the device, which sees whether they move.
         """
         with self._changed:
-            command.stalled_at = moment = time.monotonic()
-            program_waits = self.waiters and (self._callbacks.idle or self._callback_waits)
-            return bool(program_waits and not self._gates) and all(
-                (other.design == command.design and not other.preparing)
-                or moment - other.stalled_at < _STALLED_SECONDS
+            command.stalled_at = time.monotonic()
+            blocked = self.waiters and (self._callbacks.idle or self._callback_waits)
+            return bool((blocked or self._polling.is_waiting) and not self._gates) and all(
+                (other.design == command.design and not other.preparing) or other.is_stalled
                 for other in self._running
             )
 

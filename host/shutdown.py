@@ -68,7 +68,9 @@ def _give_grace() -> None:
     global _grace_used
     try:
         for scheduler in list(schedulers):
-            while _grace_used < GRACE_SECONDS and not scheduler.await_idle(_STEP_SECONDS):
+            while _grace_used < GRACE_SECONDS and not scheduler.winding_down:
+                if scheduler.await_idle(_STEP_SECONDS):
+                    break
                 _grace_used += _STEP_SECONDS * (not scheduler.preparing)
     except KeyboardInterrupt:
         _grace_used = GRACE_SECONDS

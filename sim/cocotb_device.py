@@ -27,8 +27,9 @@ from clweave.sim.cache import cached, file_identity
 from clweave.sim.design import Design, Progress
 from clweave.sim.errors import DeviceError, SettingsError
 from clweave.sim.hardware import SimulatedKernel
+from clweave.sim.running import run_tool
 from clweave.sim.settings import Settings
-from clweave.sim.toolchain import HARNESS, Part, Recipe, Toolchain, run_tool
+from clweave.sim.toolchain import HARNESS, Part, Recipe, Toolchain
 
 _VPI = Part(
     "Verilator's VPI", ("verilated_vpi.cpp", "verilated_dpi.cpp"), ("-O0", "-fvisibility=default")

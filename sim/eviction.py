@@ -6,20 +6,18 @@ import contextlib
 import os
 import re
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from clweave.sim.errors import SettingsError
+from clweave.sim.holds import unheld
 
 _VARIABLE = "CLWEAVE_CACHE_MB"
 _DEFAULT_MB = 4096
 # A line of bytes for all entries at the last sweep, and one for each since. It saves measuring
 # the whole cache after every build.
 _LEDGER = "sizes"
-# Whoever asked for an entry may read it for as long as a place and route takes.
-_IN_USE_SECONDS = 3600
 # Only these are ours: the user may have named a folder that holds other things too.
 _ENTRY = re.compile(r"v[0-9]+/\w+/[0-9a-f]{32}(\.[0-9a-f]+\.partial)?")
 
@@ -49,26 +47,26 @@ def note_growth(root: Path, entry: Path, limit: int) -> None:
     """Count a new entry. Past the limit, make room for a quarter of it."""
     ledger = root / entry.relative_to(root).parts[0] / _LEDGER
     with contextlib.suppress(OSError, ValueError), ledger.open("r+") as file:
-        total = sum(map(int, file.read().split())) + (size := _size(entry))
-        if total <= limit:
+        sizes = list(map(int, file.read().split()))
+        if sizes and sum(sizes) + (size := _size(entry)) <= limit:
             file.write(f"{size}\n")
             return
     entries = sorted(list_entries(root))
     total = sum(each.size for each in entries)
     goal = total if total <= limit else limit * 3 // 4
     for each in entries:
-        if total > goal and time.time() - each.used > _IN_USE_SECONDS and evict(each.path):
+        if total > goal and evict(each.path):
             total -= each.size
     with contextlib.suppress(OSError):
         ledger.write_text(f"{total}\n")
 
 
 def evict(entry: Path) -> bool:
-    """Return whether it is gone. One that is being built stays."""
+    """Return whether it is gone. One that is being built or used stays."""
     import filelock
 
     lock = entry.with_name(f"{entry.name.partition('.')[0]}.lock")
-    with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0):
+    with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0), unheld(entry):
         remove(entry)
         lock.unlink()
     return not entry.exists()

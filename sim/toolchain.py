@@ -10,11 +10,8 @@ import contextlib
 import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +19,7 @@ from typing import NamedTuple
 from clweave.sim.cache import cached, digest, file_identity
 from clweave.sim.design import Progress
 from clweave.sim.errors import DeviceError
+from clweave.sim.running import run_tool
 from clweave.sim.tools import Tool, how_to_get
 
 HARNESS = Path(__file__).with_name("harness")
@@ -50,63 +48,6 @@ _COMPILER_FLAGS = (
     "-pipe",
     "-DVL_USER_FATAL",
 )
-
-
-def run_tool(
-    name: str,
-    command: Sequence[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    *,
-    watch: Callable[[str], object] = lambda line: None,
-    timeout: float | None = None,
-) -> str:
-    """Return its output, of which `watch` is given each line as it comes.
-
-    If interrupted, also by `watch` or the timeout, end it and every process that it started.
-    """
-    try:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-            process_group=0,
-        )
-    except OSError as error:
-        raise DeviceError(f"cannot run {name}: {error.strerror}") from None
-    killed = threading.Event()
-
-    def kill() -> None:
-        killed.set()
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-
-    lines, timer = [], threading.Timer(timeout or 0, kill)
-    with process:
-        try:
-            if timeout:
-                timer.start()
-            for line in process.stdout or ():
-                lines.append(line)
-                watch(line)
-            process.wait()
-        except BaseException:
-            kill()
-            raise
-        finally:
-            timer.cancel()
-    if killed.is_set():
-        raise DeviceError(f"{name} did not finish in {timeout:g} s")
-    if process.returncode:
-        errors = [line for line in lines if re.search("(?i)error|undefined|ld:", line)]
-        detail = "".join((errors or lines[-10:])[:10]).strip()
-        raise DeviceError(f"{name} failed (status {process.returncode}):\n{detail}")
-    return "".join(lines)
 
 
 class Part(NamedTuple):
@@ -221,7 +162,8 @@ class Toolchain:
     def _compile(self, folder: Path, *arguments: str) -> None:
         includes = [f"-I{path}" for path in (self._include, self._include / "vltstd", HARNESS)]
         command = [self._compiler, *self._flags, *includes, *arguments]
-        run_tool("the C++ compiler", command, folder, self._environment)
+        # A compiler that is killed leaves its temporary files behind.
+        run_tool("the C++ compiler", command, folder, self._environment | {"TMPDIR": "."})
 
     def _find_include(self) -> Path:
         prefix = self._verilator.path.resolve().parent.parent

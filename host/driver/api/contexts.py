@@ -23,7 +23,7 @@ class ClientDevice(cl.Device):
 class ClientContext(cl.Context):
     """A C program gets only codes, so each command's error is printed as it happens."""
 
-    forgives_overruns = True
+    forgives_overruns = prints_failures = True
 
     def __init__(
         self,
