@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from clweave.boards.description import Board, BoardError, board_names, find_board
@@ -11,7 +11,6 @@ from clweave.boards.pipes import refuse_pipes
 from clweave.hls.ir.nodes import Kernel
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipework import is_joined
-from clweave.hls.target import Target
 from clweave.sim.design import Progress, Request
 from clweave.sim.devices import DEVICES, LoadedKernel, load_kernel
 from clweave.sim.errors import SettingsError
@@ -52,8 +51,10 @@ def options_on(device: str, options: BuildOptions) -> BuildOptions:
     if board is None:
         return options
     if options.board is None:
-        asked = {field.name: getattr(options.target, field.name) for field in fields(Target)}
-        changed = {name: value for name, value in asked.items() if value != getattr(Target(), name)}
+        # Options do not say what was given, so whatever differs from its default counts as given.
+        usual = BuildOptions.parse("--lean" * options.target.lean).target
+        asked, defaults = asdict(options.target), asdict(replace(usual, lean=False))
+        changed = {name: value for name, value in asked.items() if value != defaults[name]}
         options = replace(options, board=board.name, target=replace(board.target, **changed))
     elif replace(find_board(options.board), name=board.name) != board:
         raise BoardError(f"the program was built with --board={options.board}, not for {device}")

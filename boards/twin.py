@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from clweave.boards.attached import BoardKernel
 from clweave.boards.connection import Connection
 from clweave.boards.description import LEAST_CYCLES_PER_BIT, Board
-from clweave.boards.link import Link
+from clweave.boards.link import Link, LinkError
 from clweave.boards.memories import Sdram
 from clweave.boards.records import Record
 from clweave.hls.diagnostics import Diagnostic
@@ -103,7 +103,11 @@ class TwinLink(Link):
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
-        super().__init__(simulation.port, simulation.twin.board.baud, _PATIENCE_SECONDS)
+        try:
+            super().__init__(simulation.port, simulation.twin.board.baud, _PATIENCE_SECONDS)
+        except LinkError as error:
+            # A model may object already to the power-up sequence.
+            raise LinkError(self.explain_loss(error)) from None
 
     def close(self) -> None:
         super().close()

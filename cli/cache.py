@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import SUPPRESS, Namespace
 from collections import defaultdict
 
 from clweave.cli.commandline import Parser
@@ -12,9 +12,8 @@ from clweave.sim.eviction import evict, list_entries, size_limit
 
 def declare(parser: Parser) -> None:
     parser.add_argument("action", nargs="?", choices=("show", "clear"), help="default: show")
-    parser.add_argument(
-        "--clear", dest="clear", action="store_true", help="the same as `clweave cache clear`"
-    )
+    # Another spelling of `clear`.
+    parser.add_argument("--clear", action="store_true", help=SUPPRESS)
 
 
 def execute(arguments: Namespace) -> None:

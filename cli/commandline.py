@@ -6,6 +6,7 @@ import argparse
 import difflib
 import importlib
 import math
+import os
 import re
 from collections import deque
 from pathlib import Path
@@ -41,10 +42,14 @@ build options, anywhere on the line:
 
 
 class Parser(argparse.ArgumentParser):
-    """`takes_value` has the parser's own options; any other option is a build option."""
+    """`takes_value` has the parser's own options; any other option is a build option.
+
+    One with `nargs="?"` is both, and may be followed by a file of the suffix in its `metavar`.
+    """
 
     def __init__(self, prog: str, description: str, epilog: str | None = None) -> None:
         self.takes_value: dict[str, bool] = {}
+        self.optional_suffixes: dict[str, str] = {}
         super().__init__(
             prog=prog,
             description=description,
@@ -56,25 +61,30 @@ class Parser(argparse.ArgumentParser):
     def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
         action = super().add_argument(*names, **settings)
         self.takes_value.update(dict.fromkeys(action.option_strings, action.nargs != 0))
+        for option in action.option_strings if action.nargs == "?" else ():
+            self.optional_suffixes[option] = Path(settings["metavar"]).suffix
         return action
 
     def error(self, message: str) -> NoReturn:
+        if found := re.fullmatch(r"argument (?:.*/)?(\S+): expected one argument", message):
+            message = f"{found[1]} needs a value; write {found[1]}=VALUE if it starts with a dash"
         raise UsageError(f"{message}\n{self.format_usage().rstrip()}", self.prog)
 
 
 def add_source(parser: Parser, *, several: bool = False) -> None:
     """The command reads OpenCL C, and so takes build options."""
     parser.epilog = BUILD_OPTIONS
+    source = {"metavar": "FILE.cl", "type": _name, "help": "OpenCL C source"}
     if several:
-        parser.add_argument("files", metavar="FILE.cl", nargs="+", help="OpenCL C source")
+        parser.add_argument("files", nargs="+", **source)
     else:
-        parser.add_argument("file", metavar="FILE.cl", help="OpenCL C source")
+        parser.add_argument("file", **source)
     parser.add_argument("--kernel", metavar="NAME", help="use only this kernel of the file")
 
 
 def add_output_folder(parser: Parser) -> None:
     parser.add_argument(
-        "-o", dest="output", metavar="DIR", type=Path, required=True, help="the folder to write to"
+        "-o", dest="output", metavar="DIR", type=path, required=True, help="the folder to write to"
     )
 
 
@@ -118,8 +128,8 @@ COMMANDS = {
 
 def parse(words: list[str]) -> argparse.Namespace:
     """The arguments, with `command`, its `execute` and, if it reads source, build `options`."""
+    words = [*words[1:2], "--help"] if words[:1] == ["help"] else words.copy()
     command = _find_command(words)
-    words = words.copy()
     words.remove(command)
     summary = COMMANDS[command]
     parser = Parser(f"clweave {command}", f"{summary[0].upper()}{summary[1:]}.")
@@ -163,6 +173,13 @@ def _take_build_options(parser: Parser, words: list[str]) -> tuple[list[str], Bu
             # Whatever follows is a file; argparse cannot mix this mark with free order.
             own += [f"./{rest}" if rest.startswith("-") else rest for rest in remaining]
             break
+        if suffix := parser.optional_suffixes.get(name):
+            build.append(name)
+            if word != name:
+                own.append(word)
+            elif remaining and remaining[0].endswith(suffix) and "=" not in remaining[0]:
+                own.append(f"{name}={remaining.popleft()}")
+            continue
         if not word.startswith("-") or name in parser.takes_value:
             own.append(word)
             if parser.takes_value.get(word) and remaining:
@@ -177,6 +194,8 @@ def _take_build_options(parser: Parser, words: list[str]) -> tuple[list[str], Bu
             try:
                 BuildOptions.parse(pair)
             except OptionError as error:
+                if os.path.isfile(word):
+                    parser.error(f"'{word}' looks like an option; write ./{word} for the file")
                 close = suggestion(name, list(parser.takes_value)) if len(name) > 2 else ""
                 parser.error(f"unknown option '{name}'{close}" if close else str(error))
             build += pair
@@ -189,6 +208,24 @@ def _take_build_options(parser: Parser, words: list[str]) -> tuple[list[str], Bu
 def suggestion(word: str, choices: list[str]) -> str:
     close = difflib.get_close_matches(word, choices, n=1, cutoff=0.78)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def path(text: str) -> Path:
+    """A shell expands no `~` after `=`. The result can stand in a command that is printed."""
+    named = Path(os.path.expanduser(_name(text)))
+    return named.absolute() if str(named).startswith("-") else named
+
+
+def file_path(text: str) -> Path:
+    if text.endswith(os.sep):
+        raise argparse.ArgumentTypeError(f"expected a file, but '{text}' names a folder")
+    return path(text)
+
+
+def _name(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text
 
 
 def _numbers(text: str) -> tuple[int, ...]:

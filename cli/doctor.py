@@ -19,6 +19,7 @@ from clweave.cli.outputs import check_folder
 from clweave.sim import tools
 from clweave.sim.cache import cache_folder
 from clweave.sim.errors import DeviceError, SettingsError
+from clweave.sim.eviction import size_limit
 from clweave.sim.settings import Settings
 
 REQUIRED_PACKAGES = (
@@ -127,6 +128,7 @@ def _environment() -> Iterator[Finding]:
     try:
         cl.Device()
         Settings.from_environment()
+        size_limit()
         yield Finding("ok", "settings", " ".join(sorted(chosen)) or "the defaults")
     except cl.Error as error:
         yield Finding("broken", "settings", error.what)

@@ -10,10 +10,9 @@ from clweave.boards.export.names import core_name, vitis_name
 from clweave.boards.export.record import Record
 from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
-from clweave.cli.sources import read_source
+from clweave.cli.sources import translate_file
 from clweave.cli.synth import generate
 from clweave.hls.manifest import Manifest
-from clweave.host.translation import load_unit
 
 
 def declare(parser: Parser) -> None:
@@ -23,15 +22,14 @@ def declare(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> None:
     check_folder(arguments.output)
-    file, options = arguments.file, arguments.options
-    kernels = load_unit(read_source(file), file, options).kernels
-    designs = generate(file, arguments.kernel, options, "export")
+    kernels = translate_file(arguments.file, arguments.options)
+    designs = generate(kernels, arguments, "export")
 
     from clweave.boards.export.bundle import export_files
 
     files = {}
     for manifest, verilog in designs:
-        record = Record.create(kernels[manifest.kernel], options, manifest)
+        record = Record.create(kernels[manifest.kernel], arguments.options, manifest)
         for name, text in export_files(record, verilog).items():
             files[f"{manifest.kernel}/{name}"] = text
     write_files(arguments.output, files)

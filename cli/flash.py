@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clweave.boards.build_record import FILE_NAME, BuildRecord
 from clweave.boards.programs import LOADER, find_program
-from clweave.cli.commandline import Parser
+from clweave.cli.commandline import Parser, path
 from clweave.cli.errors import Failure, UsageError
 from clweave.sim.errors import DeviceError
 
@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 600
 
 def declare(parser: Parser) -> None:
     add = parser.add_argument
-    add("folder", metavar="DIR", type=Path, help="the folder that `clweave build` wrote")
+    add("folder", metavar="DIR", type=path, help="the folder that `clweave build` wrote")
     add("--board", metavar="B", help="refuse a bitstream for any other board")
     add("--persist", action="store_true", help="write the flash memory, to survive a power cut")
     add(
@@ -52,23 +52,23 @@ def execute(arguments: Namespace) -> None:
     print(f"{record.board} now holds {', '.join(record.kernels)}, at {record.clock_mhz:g} MHz")
 
 
-def _read_record(path: Path) -> BuildRecord:
+def _read_record(file: Path) -> BuildRecord:
     again = "run `clweave build FILE.cl --board B -o DIR`"
     try:
-        return BuildRecord.from_json(path.read_bytes())
+        return BuildRecord.from_json(file.read_bytes())
     except OSError as error:
-        raise UsageError(f"cannot read the file: {error.strerror}; {again} first", path) from None
+        raise UsageError(f"cannot read the file: {error.strerror}; {again} first", file) from None
     except ValueError as error:
-        raise UsageError(f"{error}; {again} again", path) from None
+        raise UsageError(f"{error}; {again} again", file) from None
 
 
-def _check_bitstream(path: Path, record: BuildRecord) -> None:
+def _check_bitstream(file: Path, record: BuildRecord) -> None:
     if record.sha256 is None:
         # Vivado makes this one, after the project was written.
-        if not path.is_file() or path.stat().st_mtime < path.with_name(FILE_NAME).stat().st_mtime:
-            command = f"vivado -mode batch -source {path.stem}.tcl"
+        if not file.is_file() or file.stat().st_mtime < file.with_name(FILE_NAME).stat().st_mtime:
+            command = f"vivado -mode batch -source {file.stem}.tcl"
             raise UsageError(
-                f"Vivado has not built this project; run `{command}` in it", path.parent
+                f"Vivado has not built this project; run `{command}` in it", file.parent
             )
-    elif not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != record.sha256:
-        raise UsageError("the bitstream is missing or has changed; run `clweave build` again", path)
+    elif not file.is_file() or hashlib.sha256(file.read_bytes()).hexdigest() != record.sha256:
+        raise UsageError("the bitstream is missing or has changed; run `clweave build` again", file)

@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from clweave.cli.commandline import Parser
+from clweave.cli.commandline import Parser, path
 from clweave.cli.errors import UsageError
 from clweave.cli.outputs import check_folder, write_files
 from clweave.host.driver.library import LIBRARY, ONLY_PLATFORM_VARIABLE, REGISTRATION, shim_library
@@ -20,7 +20,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--vendors",
         metavar="DIR",
-        type=Path,
+        type=path,
         help=f"the loader's folder (default: $OCL_ICD_VENDORS, or {SYSTEM_FOLDER})",
     )
 
@@ -62,6 +62,6 @@ def _uninstall(folder: Path) -> None:
         print(f"clweave is not installed in {folder}")
         return
     check_folder(folder, _ADVICE)
-    for path in present:
-        path.unlink()
-        print(f"removed {path}")
+    for file in present:
+        file.unlink()
+        print(f"removed {file}")

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
+import warnings
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import clweave.host as cl
-from clweave.cli.commandline import Parser, add_launch, add_source
+from clweave.cli.commandline import Parser, add_launch, add_source, file_path, path
 from clweave.cli.errors import Failure, UsageError
-from clweave.cli.outputs import check_folder, write_files
+from clweave.cli.outputs import check_file, check_folder, write_files
 from clweave.cli.pictures import Picture, sampler
 from clweave.cli.sources import read_source, select_kernel
+from clweave.cli.stimulus import dimensions_used
 from clweave.cli.values import read_values, split_assignments
 from clweave.hls.diagnostics import CompileError
+from clweave.hls.ir.nodes import Kernel
 from clweave.host.errors import SourceError
 from clweave.sim.settings import Settings
 
@@ -28,17 +30,19 @@ EDGE_ITEMS = 4
 def declare(parser: Parser) -> None:
     add_source(parser)
     add_launch(parser)
-    parser.description = f"{parser.description} `--profile [FILE.json]` prints and saves counters."
     add = parser.add_argument
     add("--on", metavar="DEVICE", help="see `clweave devices` (default: $CLWEAVE_DEVICE, or sim)")
-    add("--wave", metavar="FILE", type=Path, help="record the signals in a VCD file")
-    add("-o", dest="output", metavar="DIR", type=Path, help="save each buffer as DIR/NAME.npy")
+    add("--wave", metavar="FILE", type=file_path, help="record the signals in a VCD file")
+    what = "print the counters, and save them there or as DIR/profile.json"
+    add("--profile", metavar="FILE.json", nargs="?", type=file_path, help=what)
+    add("-o", dest="output", metavar="DIR", type=path, help="save each buffer as DIR/NAME.npy")
 
 
 def execute(arguments: Namespace) -> None:
-    arguments.profile = _take_profile_file(arguments)
+    if arguments.options.profile and arguments.output and not arguments.profile:
+        arguments.profile = arguments.output / "profile.json"
     assignments = split_assignments(arguments.values)
-    device = _check_usage(arguments)
+    device = _check_usage(arguments, [arguments.file, *assignments.values()])
     try:
         _launch(arguments, assignments, device)
     except SourceError as error:
@@ -47,20 +51,7 @@ def execute(arguments: Namespace) -> None:
         raise Failure(error.what) from None
 
 
-def _take_profile_file(arguments: Namespace) -> Path | None:
-    """`--profile` is a build option, so a file that follows it comes among the values."""
-    files = [word for word in arguments.values if word.endswith(".json") and "=" not in word]
-    if arguments.options.profile and files:
-        arguments.values.remove(files[0])
-        return Path(files[0])
-    return (
-        arguments.output / "profile.json"
-        if arguments.options.profile and arguments.output
-        else None
-    )
-
-
-def _check_usage(arguments: Namespace) -> cl.Device:
+def _check_usage(arguments: Namespace, inputs: list[str]) -> cl.Device:
     Settings.from_environment()
     try:
         device = cl.Device(arguments.on)
@@ -71,11 +62,8 @@ def _check_usage(arguments: Namespace) -> cl.Device:
     if device.kind == "emu" and (arguments.wave or arguments.options.profile):
         missing = "signals for --wave" if arguments.wave else "counters for --profile"
         raise UsageError(f"emu runs no hardware, so it has no {missing}; use --on sim")
-    for option, file in (("--wave", arguments.wave), ("--profile", arguments.profile)):
-        if file is not None:
-            if file.is_dir():
-                raise UsageError(f"{option} takes a file, and this is a folder", file)
-            check_folder(file.parent)
+    for file in filter(None, (arguments.wave, arguments.profile)):
+        check_file(file, inputs)
     return device
 
 
@@ -97,6 +85,7 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
             value = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=value)
         kernel.set_arg(index, value)
 
+    _warn_of_digit_groups(ir, arguments.global_size)
     if arguments.wave is not None:
         arguments.wave.parent.mkdir(parents=True, exist_ok=True)
     event = cl.enqueue_nd_range_kernel(
@@ -124,6 +113,17 @@ def _launch(arguments: Namespace, assignments: dict[str, str], device: cl.Device
             print(_view(argument.name, arrays[argument.name]))
     if event.counters:
         print(event.counters)
+
+
+def _warn_of_digit_groups(kernel: Kernel, sizes: tuple[int, ...]) -> None:
+    """Counts are printed as 65,536, but read as two dimensions."""
+    grouped = len(sizes) > 1 and all(100 <= size <= 999 for size in sizes[1:]) and sizes[0] <= 999
+    if grouped and dimensions_used(kernel) == 1:
+        warnings.warn(
+            f"--global is {' x '.join(map(str, sizes))}, but {kernel.name} asks only for ids in "
+            f"dimension 0; for one dimension, write {''.join(map(str, sizes))}",
+            stacklevel=1,
+        )
 
 
 def _view(name: str, array: NDArray[Any]) -> str:

@@ -47,13 +47,17 @@ def find_stimulus(kernel: cl.Kernel) -> tuple[Stimulus, str | None]:
     return failures[0]
 
 
+def dimensions_used(kernel: Kernel) -> int:
+    """Up to the last in which it asks for an id."""
+    return max((op.attr + 1 for op in walk(kernel.body) if op.opcode in ITEM_IDS), default=0)
+
+
 def _guesses(kernel: Kernel) -> Iterator[Stimulus]:
     """Integers are mostly sizes and indices, so they start out as the launch's side."""
-    ops = list(walk(kernel.body))
-    dimensions = max((op.attr + 1 for op in ops if op.opcode in ITEM_IDS), default=0)
+    dimensions = dimensions_used(kernel)
     side = _SIDES[dimensions]
     # The order of atomics is not defined, so the emulator predicts it for one work-item only.
-    alone = dimensions == 0 or any(op.opcode == "atomic" for op in ops)
+    alone = dimensions == 0 or any(op.opcode == "atomic" for op in walk(kernel.body))
     if required := kernel.reqd_work_group_size:
         side = required[0] if math.prod(required) > 1 else side
     # A kernel may be written for one size of group, and random indices may make any two race.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,10 +19,10 @@ from clweave.cli.sources import (
 )
 from clweave.hls.joint import Joint
 from clweave.hls.manifest import Manifest
-from clweave.hls.options import BuildOptions
 from clweave.host.progress import Spinner
 
 if TYPE_CHECKING:
+    from clweave.hls.ir.nodes import Kernel
     from clweave.hls.network.model import Network
 
 
@@ -55,11 +55,11 @@ def execute(arguments: Namespace) -> None:
 
 
 def generate(
-    file: str, kernel: str | None, options: BuildOptions, command: str
+    kernels: Mapping[str, Kernel], arguments: Namespace, command: str
 ) -> list[tuple[Manifest, str]]:
     """The manifest and the Verilog of one kernel, or of all, for a `command` that has no pipes."""
-    kernels = translate_file(file, options)
-    chosen = [kernels[name] for name in select_kernels(file, kernels, kernel)]
+    file, options = arguments.file, arguments.options
+    chosen = [kernels[name] for name in select_kernels(file, kernels, arguments.kernel)]
     refuse_pipes(chosen, f"`clweave {command}`")
     return [(each.manifest, _verilog(file, each)) for each in synthesize_kernels(chosen, options)]
 

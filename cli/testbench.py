@@ -14,7 +14,7 @@ from string import Template
 import clweave.host as cl
 from clweave.cli.commandline import Parser, add_output_folder, add_source
 from clweave.cli.outputs import check_folder, write_files
-from clweave.cli.sources import read_source
+from clweave.cli.sources import read_source, translate_file
 from clweave.cli.stimulus import SEED, find_stimulus, host_objects
 from clweave.cli.synth import design_files, generate
 
@@ -37,7 +37,7 @@ def declare(parser: Parser) -> None:
 def execute(arguments: Namespace) -> None:
     folder: Path = arguments.output
     check_folder(folder)
-    designs = generate(arguments.file, arguments.kernel, arguments.options, "testbench")
+    designs = generate(translate_file(arguments.file, arguments.options), arguments, "testbench")
     with warnings.catch_warnings():
         # They have just been printed.
         warnings.simplefilter("ignore", cl.CompilerWarning)

@@ -81,8 +81,8 @@ def _read_value(argument: Argument, role: str, text: str) -> Any:
         return _zeros(argument, role, count)
     if text == "null":
         return None
-    if _number(text) is not None:
-        raise Failure(f"{role} takes a .npy file or a count of zeroed elements, not {text}")
+    if _number(text) is not None or not (text.endswith(".npy") or os.path.exists(text)):
+        raise Failure(f"{role} takes a .npy file or a count of zeroed elements, not '{text}'")
     return _as_elements(argument, role, text, _read_array(role, text))
 
 
@@ -129,11 +129,9 @@ def _read_array(role: str, file: str) -> NDArray[Any]:
     except OSError as error:
         raise UsageError(f"cannot read {role}: {error.strerror or error}", file) from None
     except (ValueError, EOFError, MemoryError, SyntaxError, tokenize.TokenError) as error:
-        cause = (
-            "it holds Python objects"
-            if "allow_pickle" in str(error)
-            else f"it is damaged ({error})"
-        )
+        cause = f"it is damaged{' or too large' * isinstance(error, MemoryError)} ({error})"
+        if "allow_pickle" in str(error):
+            cause = "it holds Python objects"
         raise Failure(f"cannot read {role} from this file: {cause}", file) from None
     return array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
 

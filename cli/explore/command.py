@@ -15,7 +15,7 @@ from pathlib import Path
 from clweave.boards.description import board_names, find_board
 from clweave.boards.options import parse_options
 from clweave.boards.pipes import refuse_pipes
-from clweave.cli.commandline import Parser, add_launch, add_source
+from clweave.cli.commandline import Parser, add_launch, add_source, path
 from clweave.cli.errors import DONE, FAULT, Failure, UsageError
 from clweave.cli.explore.cluster import cluster_pool
 from clweave.cli.explore.designs import Design, picks, trade_offs
@@ -56,7 +56,7 @@ def declare(parser: Parser) -> None:
     add("-j", "--jobs", help="run N processes (default: one for each core)", **number)
     add("--scheduler", metavar="ADDRESS", type=_address, help="run on this Dask cluster")
     what = "the folder for the plot, the table and the record (default: this one)"
-    add("-o", dest="output", metavar="DIR", type=Path, default=Path(), help=what)
+    add("-o", dest="output", metavar="DIR", type=path, default=Path(), help=what)
 
 
 def execute(arguments: Namespace) -> int:
