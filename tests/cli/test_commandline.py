@@ -52,6 +52,12 @@ def test_build_options_stand_anywhere(line):
         ("run k.cl --global 1 p", "expected NAME=VALUE"),
         ("run k.cl --global 1 p=1 p=2", "p is given twice"),
         ("run k.cl --kernel a --global 1 p=absent.npy", "absent.npy: error: cannot read"),
+        ("run k.cl --global 1 --wave k.cl", "would replace a file that it is made from"),
+        ("run k.cl --global 1 --wave /dev/null", "not a regular file"),
+        ("run k.cl --global 1 --wave waves/", "names a folder"),
+        ("run k.cl --global 1 --on", "--on needs a value"),
+        ("report k.cl -o .", "this is a folder"),
+        ("synth k.cl -o=", "the name is empty"),
         ("devices -DN", "unrecognized"),
     ],
 )
@@ -66,6 +72,31 @@ def test_wrong_usage(clweave, line, complaint):
 def test_help(clweave, command):
     result = clweave(f"{command} --help")
     assert result.status == 0 and result.out.startswith(f"usage: clweave {command}")
+    assert clweave(f"help {command}") == result
+
+
+def test_a_file_whose_name_starts_with_a_dash(clweave):
+    Path("-k.cl").write_text(TWO)
+    assert "write ./-k.cl" in clweave("check -k.cl").err
+    assert clweave("check -- -k.cl").status == 0
+
+
+def test_an_output_keeps_its_link_and_permissions(clweave):
+    Path("real.html").touch(0o640)
+    Path("link.html").symlink_to("real.html")
+    assert clweave("report k.cl --kernel a -o link.html", TWO).status == 0
+    assert Path("link.html").is_symlink() and "<html" in Path("real.html").read_text()
+    assert Path("real.html").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "complaint"),
+    [(">&-", 0, ""), (">/dev/full", 1, "clweave: error: No space left on device\n")],
+)
+def test_standard_output_that_takes_nothing(redirection, status, complaint):
+    command = ["sh", "-c", f'"$0" -m clweave.cli cache {redirection}', sys.executable]
+    process = subprocess.run(command, capture_output=True, text=True)
+    assert (process.returncode, process.stderr) == (status, complaint)
 
 
 @pytest.mark.parametrize(

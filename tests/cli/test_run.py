@@ -147,6 +147,11 @@ def test_local_pointer_counts_elements_and_offset_shifts_ids(clweave):
     assert "out: int32[4] = 13 12 11 10" in result.out
 
 
+def test_a_size_with_a_thousands_separator_is_queried(clweave):
+    source = "kernel void k(global int *p) { if (get_global_id(0) > 9) *p = 1; }"
+    assert "write 2100" in clweave("run k.cl --on emu --global 2,100 p=1", source).err
+
+
 def test_timeout(clweave):
     source = "kernel void spin(volatile global int *flag) { while (*flag >= 0) *flag ^= 1; }"
     result = clweave("run k.cl --on emu --global 1 flag=1 --timeout 0.05 -o out", source)

@@ -15,8 +15,8 @@ _SPECIAL_FLOATS = (0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, -3e38, 0.5, 2.5, 2
 class Run(NamedTuple):
     """One launch. `seed` decides its data. Each of `arguments` is one of these, in NumPy's types:
 
-    `f4[12]`: a buffer. `i4#2`: one of zeros. `@1`: argument 1's buffer again. `local:64`: bytes of local memory.
-    `i4:-3`: a number. `u1*16`: so many random elements, passed by value.
+    `f4[12]`: a buffer. `i4#2`: one of zeros. `@1`: argument 1's buffer again. `i4:-3`: a number.
+    `local:64`: bytes of local memory. `u1*16`: so many random elements, passed by value.
     """
 
     size: list[int]

@@ -1,11 +1,13 @@
 """Kernels that pipes and channels join, launched from a host."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
 
 import clweave.host as cl
+from clweave.host import polling
 from clweave.sim import stalls
 
 SOURCE = """#pragma OPENCL EXTENSION cl_intel_channels : enable
@@ -88,6 +90,14 @@ def test_stalled_designs_do_not_wait_for_each_other(emu, program):
     for event in events:
         with pytest.raises(cl.RuntimeError, match="deadlock"):
             event.wait()
+
+
+def test_a_host_that_only_polls_hears_of_a_deadlock(emu, program, monkeypatch):
+    monkeypatch.setattr(polling, "SECONDS", 0.05)
+    event = program.reply(emu.queue, (1,), None, 1, timeout=60)
+    with pytest.warns(RuntimeWarning, match="a polled command failed: .*deadlock"):
+        while event.command_execution_status > 0:
+            time.sleep(0.01)
 
 
 def test_each_pipe_keeps_its_own_packets_between_launches(emu, program):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from clweave.cli import main
+from clweave.sim import holds
 from clweave.sim.cache import cached, digest
 from clweave.sim.errors import DeviceError
 
@@ -37,6 +38,12 @@ def get(text, key="key"):
     return (entry(text, key) / "file").read_text()
 
 
+def let_go():
+    """As the end of this process would."""
+    while holds._held:
+        os.close(holds._held.pop())
+
+
 def start_builder():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     process = subprocess.Popen([sys.executable, "-c", BUILDER], text=True, **pipes)
@@ -57,6 +64,7 @@ def test_the_parts_of_a_key_do_not_run_together():
     [
         lambda folder: (folder / "file").write_text("f1rst"),
         lambda folder: (folder / "file").unlink(),
+        lambda folder: (folder / "file").chmod(0o755),
         lambda folder: (folder / "index.json").write_bytes(b"\xff{"),
         lambda folder: (folder / "index.json").unlink(),
         lambda folder: shutil.rmtree(folder) or folder.write_text("not a folder"),
@@ -78,11 +86,12 @@ def test_ctrl_c_leaves_nothing_behind(root):
     assert get("whole") == "whole"
 
 
-def test_the_remains_of_a_killed_build_are_cleared(root):
+@pytest.mark.parametrize("key", ["key", "other"])
+def test_the_remains_of_a_killed_build_are_cleared(root, key):
     with start_builder() as builder:
         assert builder.stdout.readline() == "building\n"
         builder.kill()
-    assert get("ours") == "ours"
+    assert get("ours", key) == "ours"
     assert len(list(root.rglob("file"))) == 1
 
 
@@ -117,14 +126,23 @@ def test_past_the_cap_the_entries_used_longest_ago_go(root, monkeypatch, ledger)
     for age, folder in enumerate(folders):
         os.utime(folder, (age, age))
     entry("", "0")
+    let_go()
     if ledger == "damaged":
         (root / "v1/sizes").write_bytes(b"\xff")
     folders.append(entry("x" * 240_000, "new"))
     assert [folder.exists() for folder in folders] == [True, False, False, True, True]
 
 
+def test_an_entry_stays_while_it_is_among_the_last_that_a_process_took(monkeypatch):
+    monkeypatch.setenv("CLWEAVE_CACHE_MB", "1")
+    monkeypatch.setattr(holds, "MOST_HELD", 3)
+    folders = [entry("x" * 600_000, str(number)) for number in range(5)]
+    assert [folder.exists() for folder in folders] == [False, False, True, True, True]
+
+
 def test_clearing_spares_a_running_build_and_other_files(root, capsys):
     old = entry("old", "old")
+    let_go()
     (theirs := root / "v1/kind/notes.txt").write_text("not ours")
     builder = start_builder()
     assert builder.stdout.readline() == "building\n"

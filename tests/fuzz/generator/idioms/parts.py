@@ -1,4 +1,4 @@
-"""What the idioms share. Each idiom is a pattern that the compiler treats specially, or nearly one."""
+"""What the idioms share. Each is a pattern that the compiler treats specially, or nearly one."""
 
 from dataclasses import replace
 
