@@ -95,7 +95,7 @@ def test_stalled_designs_do_not_wait_for_each_other(emu, program):
 def test_a_host_that_only_polls_hears_of_a_deadlock(emu, program, monkeypatch):
     monkeypatch.setattr(polling, "SECONDS", 0.05)
     event = program.reply(emu.queue, (1,), None, 1, timeout=60)
-    with pytest.warns(RuntimeWarning, match="a polled command failed: .*deadlock"):
+    with pytest.warns(RuntimeWarning, match="(?s)a polled command failed: .*deadlock"):
         while event.command_execution_status > 0:
             time.sleep(0.01)
 
