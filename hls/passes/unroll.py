@@ -27,6 +27,8 @@ MAX_UNROLLED_TRIPS = 16_384
 MAX_COPIED_OPERATIONS = 100_000
 # Shifting or clearing a private array leaves no logic behind, and so counts for less.
 _MOVES_PER_OPERATION = 5
+# While no test in a loop is constant, only luck ends the count, as in `i < base + 8`.
+_MOST_BLIND_TRIPS = 1024
 
 
 def unroll_loops(kernel: Kernel, interval: int = 1, lean: bool = False) -> Kernel:
@@ -78,6 +80,7 @@ class _Unroller(Rewriter):
         pattern = loop, *(isinstance(value, Const) for value in given)
         if limit == MAX_UNROLLED_TRIPS and pattern in self._uncounted:
             return 0, False
+        tests = [value for op in control for value in op.results if value.type == TRUE.type]
         for trips in range(1, limit + 1):
             self.bind(loop.carried, values)
             for op in control:
@@ -89,6 +92,8 @@ class _Unroller(Rewriter):
             # Beyond its factor, a partly unrolled loop has use only for an exact count.
             if not exact and 1 < (loop.attr.unroll or 0) <= trips:
                 return 0, False
+            if trips > _MOST_BLIND_TRIPS and {TRUE, FALSE}.isdisjoint(self.all(tests)):
+                break
             values = [
                 self[value] if isinstance(value, Const) or value in known else old
                 for value, old in zip(loop.nexts, values, strict=True)
