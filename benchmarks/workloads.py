@@ -282,6 +282,14 @@ def task_window(session: Session, n: int) -> int:
     return n
 
 
+@workload("task", size=128, small=7, slack=1.05, kernel="raster", file="tasks")
+def task_raster(session: Session, n: int) -> int:
+    pixels, out = session.ints(-999, 999, n, n), session.zeros(n, n, dtype=int32)
+    session.launch((1,), None, pixels, out, int32(n), int32(n))
+    assert_array_equal(session.read(out), np.cumsum(pixels - np.arange(n)[:, None] % 3, axis=1))
+    return n**2
+
+
 @workload("math", size=256, small=8, slack=1.1, file="science")
 def nbody(session: Session, n: int) -> int:
     bodies, out = session.floats(n, 4), session.zeros(n, 4)

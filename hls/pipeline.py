@@ -21,6 +21,7 @@ from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
 from clweave.hls.passes.bounds import check_bounds
 from clweave.hls.passes.copies import address_copies
+from clweave.hls.passes.counters import predict_counters
 from clweave.hls.passes.crowding import refuse_crowded_arrays, refuse_many_accesses
 from clweave.hls.passes.division import reduce_divisions
 from clweave.hls.passes.float_precision import reduce_float_precision
@@ -40,6 +41,7 @@ from clweave.hls.passes.private_arrays import promote_private_arrays
 from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
 from clweave.hls.passes.reporters import name_reporters
+from clweave.hls.passes.rings import count_round_rings
 from clweave.hls.passes.separate_stores import separate_stores
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.shared_loads import share_loads
@@ -97,8 +99,8 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(expand_register_indices, promote_private_arrays)
     refuse_crowded_arrays(kernel)
     refuse_many_accesses(kernel)
-    run(lower_pointers, make_tables, reduce_float_precision, reduce_divisions, fold_settled_values)
-    run(select_pipe_elements)
+    run(lower_pointers, make_tables, reduce_float_precision, count_round_rings, reduce_divisions)
+    run(fold_settled_values, select_pipe_elements)
     warnings += warn_of_lockstep(kernel)
     run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
@@ -116,6 +118,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(
         reassociate_addresses,
         partial(address_copies, copies=copies),
+        *[predict_counters] * (interval == 1 and not lean),
         narrow_integers,
         look_ahead,
         partial(push_loop_predicates, **alias),

@@ -94,14 +94,20 @@ class BackEdge(wiring.Component):
     `notice` must come with `write` and `read` with `claim`. One thread's word is a register.
 
     With a `distance` above 1 it serves one thread, and starts with that many meaningless words.
+    With a `preset` it is a register that starts with that word, and a write with `last` stores it
+    again. That takes only the flip-flops' own set and reset.
     """
 
-    def __init__(self, width: int, threads: int, distance: int = 1) -> None:
+    def __init__(
+        self, width: int, threads: int, distance: int = 1, preset: int | None = None
+    ) -> None:
         self._width, self._depth = width, max(threads, power_of_two(distance))
-        self._ahead = distance if distance > 1 else 0
+        self._ahead = distance if distance > 1 or preset is not None else 0
+        self._preset = preset
         super().__init__(
             {
                 **dict.fromkeys(("notice", "write", "claim", "read"), In(1)),
+                **({} if preset is None else {"last": In(1)}),
                 "input": In(width),
                 "available": Out(1),
                 "output": Out(width),
@@ -113,9 +119,12 @@ class BackEdge(wiring.Component):
         m.submodules.announced = announced = Tally(self._depth, init=self._ahead)
         m.d.comb += announced.up.eq(self.notice)
         if self._depth == 1:
-            word = Signal(self._width, reset_less=True)
+            word = Signal(self._width, init=self._preset, reset_less=self._preset is None)
             with m.If(self.write):
                 m.d.sync += word.eq(self.input)
+            if self._preset is not None:
+                with m.If(self.write & self.last):
+                    m.d.sync += word.eq(self._preset)
             m.d.comb += [
                 announced.down.eq(self.claim),
                 self.available.eq(announced.any),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from amaranth.hdl import Cat, Elaboratable, Module, Mux
+from amaranth.hdl import Cat, Const, Elaboratable, Module, Mux
 from amaranth.hdl import Value as Bits
 from amaranth.lib import stream, wiring
 
@@ -232,8 +232,9 @@ class LoopHardware(Elaboratable):
         self, m: Module, name: str, edge: model.BackEdge, pipelines: list[Pipeline]
     ) -> None:
         loop, reader, writer = self._loop, pipelines[edge.reader], pipelines[edge.writer]
-        queue = self._around.add(m, name, BackEdge, edge.width, loop.threads, edge.distance)
-        always = edge.distance > 1
+        word = Const.cast(Cat(Const(each.bits, each.type.width) for each in edge.presets))
+        shape = edge.width, loop.threads, edge.distance, word.value if edge.presets else None
+        queue, always = self._around.add(m, name, BackEdge, *shape), edge.takes_every_token
 
         def goes_on(stage: int) -> Bits:
             return writer.passes(stage) & (1 if always else writer.at(loop.op.again, stage))
@@ -250,6 +251,8 @@ class LoopHardware(Elaboratable):
             queue.claim.eq(resumes(0)),
             queue.read.eq(resumes(edge.read_stage)),
         ]
+        if edge.presets:
+            m.d.comb += queue.last.eq(~writer.at(loop.op.again, edge.write_stage))
 
 
 def _forward(m: Module, source: Any, sink: Any) -> None:

@@ -11,8 +11,8 @@ from clweave.hls.ir.nodes import Const, Op, Value, operands
 from clweave.hls.network.costs import (
     FIFO_READ,
     FIFO_WRITE,
-    IN_REGISTER,
     UNIT_OUTPUT,
+    Register,
     cost,
     is_wiring,
     logic_budget,
@@ -181,9 +181,10 @@ class _Checker:
     def _loop(self, loop: LoopUnit) -> None:
         op, steps = loop.op, loop.body.steps
         self.region(loop.body)
-        _require(any(edge.reader == 0 for edge in loop.back_edges), "no thread can go on", op)
+        resuming = [edge for edge in loop.back_edges if not edge.takes_every_token]
+        _require(any(edge.reader == 0 for edge in resuming), "no thread can go on", op)
         _require(not loop.slots or loop.slots >= loop.threads, "too few reorder slots", op)
-        quick = any(each.attr == IN_REGISTER for step in steps for each in step.cluster.ops)
+        quick = any(isinstance(each.attr, Register) for step in steps for each in step.cluster.ops)
         _require(loop.threads == 1 or not quick, "a register cannot hold several threads", op)
         for edge in loop.back_edges:
             read, written = (edge.reader, edge.read_stage), (edge.writer, edge.write_stage)
@@ -197,6 +198,7 @@ class _Checker:
                 op,
             )
             _require(loop.threads <= SHALLOW_DEPTH or not edge.read_stage, "a late deep read", op)
+        for edge in resuming:
             _require(loop.first in steps[edge.reader].cluster.inputs, "`first` is missing", op)
 
     def _room_for_groups(self, region: Region) -> None:

@@ -17,14 +17,21 @@ FIFO_READ, UNIT_OUTPUT, FIFO_WRITE = 2.6, 0.5, 1.5
 SMALL_TABLE = 64
 # Values that wait at least this many stages do so in RAM.
 LONG_DELAY = 10
-# The attribute of a `receive` in a loop of one thread, unless it has a distance.
-IN_REGISTER = "register"
 # For each bit of each input of a multiplexer.
 MUX_LUTS = 0.67
 
 _WIRES = frozenset(("zext", "sext", "trunc", "bitcast", "join", "fneg", "fabs"))
 _WIRES_WITH_CONSTANT = frozenset(("shl", "lshr", "ashr", "and", "or", "xor"))
 _BRAM_BITS, _BRAM_WIDTH = 18432, 36
+
+
+class Register(NamedTuple):
+    """The attribute of a `receive` in a loop of one thread, unless it has a distance.
+
+    With a `preset`, the register holds that between threads, and needs no multiplexer behind it.
+    """
+
+    preset: Const | None = None
 
 
 class Cost(NamedTuple):
@@ -74,7 +81,7 @@ def cost(op: Op) -> Cost:
         return Cost(LUT, bits / 2, ffs=bits)
     if op.opcode in ("receive", "send", "decide"):
         # A back edge's data goes straight into RAM. Its counters hang on `decide`.
-        read = UNIT_OUTPUT if op.attr == IN_REGISTER else FIFO_READ
+        read = UNIT_OUTPUT if isinstance(op.attr, Register) else FIFO_READ
         return Cost({"receive": read, "send": 0, "decide": 2 * LUT}[op.opcode])
     width = op.args[-1 if op.opcode == "select" else 0].type.width
     if is_wiring(op) or width == 0:

@@ -15,6 +15,7 @@ from clweave.hls.ir.nodes import (
     FALSE,
     TRUE,
     UNORDERED,
+    Const,
     Kernel,
     Loop,
     Op,
@@ -25,7 +26,7 @@ from clweave.hls.ir.nodes import (
 )
 from clweave.hls.ir.operations import ACCESSES, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Int
-from clweave.hls.network.costs import IN_REGISTER
+from clweave.hls.network.costs import Register
 from clweave.hls.network.delays import find_delays
 from clweave.hls.network.queues import power_of_two
 from clweave.hls.network.steps import Partition, Values, partition
@@ -39,7 +40,8 @@ _REORDER_SLOTS = 256
 @dataclass
 class Threading:
     """Makes each value that a thread keeps between iterations a `receive`, a choice between that
-    and the first value, and a `send`. A loop that is `alone` has one thread."""
+    and the first value, and a `send`. A loop that is `alone` has one thread, and makes no choice
+    if the first value is a constant."""
 
     loop: Loop
     values: Values
@@ -79,6 +81,9 @@ class Threading:
 
     def _keep(self, var: Var, init: Value, following: Value) -> None:
         if self.values.varying([following]):
+            if self.alone and isinstance(init, Const) and var.type.width:
+                self._pass_on(following, var, Register(init))
+                return
             following = self._pass_on(following, Var(var.type, var.name))
         choice = Op("select", (self.first, init, following), (var,), location=self.loop.location)
         self.heads.append(choice)
@@ -97,9 +102,10 @@ class Threading:
         choice = Op("select", (young, early, received), (var,), location=self.loop.location)
         self.heads.append(choice)
 
-    def _pass_on(self, value: Value, received: Var, distance: int = 1) -> Var:
+    def _pass_on(self, value: Value, received: Var, kind: Register | int | None = None) -> Var:
+        """`kind` may be a distance."""
         place = self.loop.location
-        kind = distance if distance > 1 else IN_REGISTER if self.alone else None
+        kind = kind or (Register() if self.alone else None)
         receive = Op("receive", (), (received,), kind, place)
         self.sends[Op("send", (self.loop.again, value), (), location=place)] = receive
         self.heads.append(receive)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clweave.hls.diagnostics import Diagnostic
-from clweave.hls.ir.nodes import Buffer, Kernel, Loop, Op, Value, Var
+from clweave.hls.ir.nodes import Buffer, Const, Kernel, Loop, Op, Value, Var
 from clweave.hls.ir.operations import PURE
 from clweave.hls.manifest import FaultSite, Manifest, PipeEnd
 from clweave.hls.network.copies import Copies
@@ -111,7 +111,8 @@ class BackEdge:
     them at `read_stage`. It can do so `recurrence` cycles after the last one did.
 
     With a `distance` above 1 there is one thread. Every token writes, and reads what was written
-    that many tokens before it.
+    that many tokens before it. So it does with `presets`, which the edge holds after the reset and
+    which a thread's last iteration writes for the next thread's first.
     """
 
     sent: tuple[Value, ...]
@@ -122,7 +123,12 @@ class BackEdge:
     write_stage: int
     notice_stage: int
     distance: int = 1
+    presets: tuple[Const, ...] = ()
     recurrence: int = 0
+
+    @property
+    def takes_every_token(self) -> bool:
+        return self.distance > 1 or bool(self.presets)
 
     @property
     def width(self) -> int:

@@ -45,10 +45,11 @@ def header(b, part, user, threads, slots, group):
     return inside, unfreed
 
 
-def back_edge(b, part, user, threads, distance):
+def back_edge(b, part, user, threads, distance, preset):
     """Return the words that it holds."""
-    most, ahead = max(threads, distance), distance if distance > 1 else 0
-    moves = {"push": part.write, "pop": part.read, "word": part.input}
+    most, ahead = max(threads, distance), distance if distance > 1 or preset is not None else 0
+    word = part.input if preset is None else Mux(part.last, preset, part.input)
+    moves = {"push": part.write, "pop": part.read, "word": word}
     words = Ledger(b, "a back edge", most, **moves, zeros=ahead, rule=user)
     unclaimed = b.count(most, part.notice, part.claim, ahead)
     user("a back edge does not overflow", unclaimed <= most)
@@ -71,6 +72,8 @@ def back_edge(b, part, user, threads, distance):
         meaningless = b.register(range(ahead + 1), lambda n: n - (part.read & n.any()), ahead)
         meant = part.read & (meaningless == 0)
         b.check("a back edge is in order", part.output == words.head, when=meant)
+        if preset is not None:
+            b.check("a back edge starts preset", part.output == preset, when=part.read & ~meant)
     return words
 
 

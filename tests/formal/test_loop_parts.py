@@ -23,11 +23,13 @@ def header(b, shrink, threads, slots=0, group=None):
         b.reach("the slots go round", part.slot[-1])
 
 
-def back_edge(b, shrink, threads, deep=False, distance=1):
+def back_edge(b, shrink, threads, deep=False, distance=1, preset=None):
     shrink(SHALLOW_DEPTH=2 if deep else 4)
-    part = b.add(BackEdge(1, threads, distance))
+    part = b.add(BackEdge(1, threads, distance, preset))
+    if preset is not None:
+        b.free(part.last)
     b.free(part.notice, part.write, part.input, part.claim, part.read)
-    words = contracts.back_edge(b, part, b.assume, threads, distance)
+    words = contracts.back_edge(b, part, b.assume, threads, distance, preset)
     full = words.count == max(threads, distance)
     b.reach("written and read while full", full & part.write & part.read)
     if not deep:
@@ -56,6 +58,7 @@ CHECKS = {
     "shallow edge": (back_edge, 4),
     "deep edge": (back_edge, 4, True),
     "distant edge": (back_edge, 1, False, 3),
+    "preset edge": (back_edge, 1, False, 1, 1),
     "shallow reorder": (reorder_buffer, 4),
     "deep reorder": (reorder_buffer, 4, True),
 }

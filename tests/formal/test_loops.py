@@ -26,6 +26,18 @@ kernel void k(global uchar *p) {
     do x = (x + 1) & 3; while (x & 1);
     p[get_global_id(0)] = x;
 }"""
+# The same, with a value that starts from a constant.
+PRESET = """
+kernel void k(global uchar *p) {
+    uchar x = p[get_global_id(0)] & 3;
+    bool second = false, again;
+    do {
+        again = !second && !(x & 1);
+        x = (x + 1) & 3;
+        second = again;
+    } while (again);
+    p[get_global_id(0)] = x;
+}"""
 
 
 class Parts(Library):
@@ -40,9 +52,9 @@ class Parts(Library):
         return self.made[-1][-1]
 
 
-def loop(b, shrink, options, capacity, latency):
+def loop(b, shrink, options, capacity, latency, source=SOURCE):
     shrink(_LEAST_THREADS=THREADS, _MOST_THREADS=THREADS, _REORDER_SLOTS=SLOTS, _ROWS=2)
-    design = network_of(SOURCE, options).design
+    design = network_of(source, options).design
     (unit,) = (unit for unit in design.region.units() if isinstance(unit, LoopUnit))
     assert (unit.request.width, unit.exit.width) == (2, 2)
     parts, requests = Parts(), stream.Signature(2).create()
@@ -79,8 +91,10 @@ def test_threads_that_overtake(bench, shrink, verify):
     verify()
 
 
-def test_a_lean_loop(bench, shrink, verify):
-    unit = loop(bench, shrink, "--lean", capacity=1, latency=4)
+@pytest.mark.parametrize("source", [SOURCE, PRESET], ids=["plain", "preset"])
+def test_a_lean_loop(bench, shrink, verify, source):
+    unit = loop(bench, shrink, "--lean", capacity=1, latency=4, source=source)
+    assert any(edge.presets for edge in unit.back_edges) == (source == PRESET)
     assert (unit.threads, unit.slots) == (1, 0)
     verify()
 
