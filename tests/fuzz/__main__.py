@@ -15,9 +15,9 @@ from tests.fuzz.cases import Case
 from tests.fuzz.compare import compare
 from tests.fuzz.generator.kernels import generate
 from tests.fuzz.reducer import reduce_case
-from tests.launching import network_of
 
 FORMAT_VERSION = 1
+# One large design takes as long to build as ten small ones.
 MOST_LUTS = 10_000
 STAGES = {"emu": ("oracle", "passes"), "sim": ("oracle", "passes", "sim")}
 
@@ -57,8 +57,9 @@ def run(folder, on, kernels, first, luts, again):
     for seed in failed if again else itertools.islice(fresh, kernels):
         case, started = generate(seed), time.monotonic()
         verdict, device = compare(case, STAGES["emu"]), "emu"
-        if on == "sim" and not verdict.stage and (again or is_small(case, luts)):
-            verdict, device = compare(case, ("oracle", "sim")), "sim"
+        if on == "sim" and not verdict.stage and (again or verdict.luts <= luts):
+            verdict = compare(case, ("sim",))._replace(oracle=verdict.oracle, luts=verdict.luts)
+            device = "sim"
         if verdict.stage:
             (folder / f"{seed}.cl").write_text(str(case))
             print(f"{folder}/{seed}.cl: {verdict.stage}: {verdict.problem}\n", flush=True)
@@ -68,11 +69,6 @@ def run(folder, on, kernels, first, luts, again):
             # An entry starts its own line, even after one that a kill cut short.
             file.write("\n" + json.dumps(entry))
     return count(folder)
-
-
-def is_small(case, luts=MOST_LUTS):
-    """One large design takes as long to build as ten small ones."""
-    return network_of(case.source, case.options).manifest.area.luts <= luts
 
 
 def count(folder):

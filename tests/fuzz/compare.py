@@ -20,11 +20,15 @@ _HALF = re.compile(r"\bhalf\d*\b(?! \*)")
 
 
 class Verdict(NamedTuple):
-    """`stage` is where it went wrong, if anywhere. `oracle` is the one that agreed with `emu`."""
+    """`stage` is where it went wrong, if anywhere. `oracle` is the one that agreed with `emu`.
+
+    `luts` is the design's estimate, if it went through the passes.
+    """
 
     stage: str = ""
     problem: str = ""
     oracle: str = ""
+    luts: int = 0
 
     @property
     def kind(self):
@@ -38,7 +42,7 @@ class Mismatch(Exception):
 
 def compare(case, stages=("oracle", "passes")):
     """`stages` are those to hold against `emu` on the front end's IR: oracle, passes and sim."""
-    stage, oracle = "front end", ""
+    stage, oracle, luts = "front end", "", 0
     runs = case.runs if "sim" in stages else case.runs[:-1] or case.runs
     launches = [run.launch() for run in runs]
     try:
@@ -51,13 +55,13 @@ def compare(case, stages=("oracle", "passes")):
             oracle = _consult_oracles(case.source, launches[:short], wanted[:short])
         if "passes" in stages:
             stage = "passes"
-            _check_passes(kernel, case.options, launches, wanted)
+            luts = _check_passes(kernel, case.options, launches, wanted).manifest.area.luts
         if "sim" in stages:
             stage = "sim"
             _check_hardware(kernel, case, launches, wanted)
     except Exception as error:
         return Verdict(stage, _describe(error), oracle)
-    return Verdict(oracle=oracle)
+    return Verdict(oracle=oracle, luts=luts)
 
 
 def _describe(error):
@@ -94,7 +98,7 @@ def _consult_oracles(source, launches, wanted):
 
 
 def _check_passes(kernel, options, launches, wanted):
-    """Looks at each pass only if the last one's result is wrong."""
+    """Looks at each pass only if the last one's result is wrong. Returns the network."""
     steps = []
 
     def check(name, result):
@@ -107,12 +111,13 @@ def _check_passes(kernel, options, launches, wanted):
             _expect(got, expected, f"after {name}: other results")
 
     try:
-        synthesize(kernel, BuildOptions.parse(options), lambda *step: steps.append(step))
+        network = synthesize(kernel, BuildOptions.parse(options), lambda *step: steps.append(step))
         check(*steps[-1])
     except Exception:
         for step in steps:
             check(*step)
         raise
+    return network
 
 
 def _check_hardware(kernel, case, launches, wanted):

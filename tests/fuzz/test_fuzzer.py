@@ -6,16 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.fuzz.__main__ import STAGES, is_small, main
+from tests.fuzz.__main__ import MOST_LUTS, STAGES, main
 from tests.fuzz.cases import Case
 from tests.fuzz.compare import compare
 from tests.fuzz.generator.kernels import generate
+from tests.launching import network_of
 
 FOUND = sorted(Path(__file__).with_name("found").glob("*.cl"))
 
 
 def seeds(values, quick):
     return [pytest.param(s, marks=[pytest.mark.conformance] * (s not in quick)) for s in values]
+
+
+def is_small(case):
+    return network_of(case.source, case.options).manifest.area.luts <= MOST_LUTS
 
 
 def assert_agrees(case, stages):
