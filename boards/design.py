@@ -17,10 +17,9 @@ from clweave.boards.description import Board, BoardError
 from clweave.boards.memories import Sdram
 from clweave.boards.protocol import MOST_KERNELS, WINDOW_BITS
 from clweave.boards.shell.top import BoardTop
-from clweave.hdl.library import identifier
 from clweave.hdl.verilog import generate_verilog, write_verilog
 from clweave.hdl.yosys import Yosys, YosysError
-from clweave.hls.manifest import WORD_BYTES, Manifest
+from clweave.hls.manifest import WORD_BYTES, Manifest, identifier
 from clweave.hls.network.model import Network
 from clweave.sim.design import Design, Progress
 from clweave.sim.errors import DeviceError

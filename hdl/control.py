@@ -8,10 +8,9 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from clweave.hdl.library import identifier
 from clweave.hdl.memory.axi import Axi4
 from clweave.hdl.register_port import Axi4Lite, RegisterPort
-from clweave.hls.manifest import AXES, GEOMETRY, WORD_BYTES, Manifest
+from clweave.hls.manifest import AXES, GEOMETRY, WORD_BYTES, Manifest, identifier
 
 
 def argument_name(manifest: Manifest, index: int) -> str:

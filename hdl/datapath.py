@@ -13,7 +13,7 @@ from clweave.hdl.debug.faults import FaultRecord, Source
 from clweave.hdl.debug.printer import LOG_UNIT, Printer
 from clweave.hdl.debug.probes import Probes
 from clweave.hdl.debug.watchdog import Watchdog
-from clweave.hdl.library import Library, identifier
+from clweave.hdl.library import Library
 from clweave.hdl.memory import GlobalMemory
 from clweave.hdl.memory.serial import SerialMemory, SerialRam
 from clweave.hdl.network.dispatcher import Dispatcher, Feeder
@@ -24,7 +24,7 @@ from clweave.hdl.network.statics import Statics
 from clweave.hdl.ram import OnChipRam
 from clweave.hls.ir.nodes import Loop
 from clweave.hls.limits import max_group_tokens
-from clweave.hls.manifest import AXES
+from clweave.hls.manifest import AXES, identifier
 from clweave.hls.network.memory import spread_over_compute_units
 from clweave.hls.network.model import Network
 

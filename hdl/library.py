@@ -6,21 +6,16 @@ instances of one module take seconds.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from amaranth.hdl import ClockDomain, ClockSignal, Fragment, Instance, ResetSignal, Value
 from amaranth.lib import wiring
 
+from clweave.hls.manifest import identifier
 from clweave.hls.target import FABRICS, Family
 
 CLOCK, RESET = "clk", "rst"
-
-
-def identifier(text: str) -> str:
-    """`text` with whatever some tool might refuse in a name replaced."""
-    return re.sub(r"[^0-9A-Za-z]+", "_", text).strip("_")
 
 
 def flat_ports(interface: Any) -> Iterator[tuple[str, wiring.Flow, Value]]:

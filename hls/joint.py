@@ -7,13 +7,20 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from clweave.hls.diagnostics import CompileError
-from clweave.hls.manifest import WORD_BYTES, Manifest, ManifestError, PipeEnd, Ports, Register
+from clweave.hls.manifest import (
+    WORD_BYTES,
+    Manifest,
+    ManifestError,
+    PipeEnd,
+    Ports,
+    Register,
+    identifier,
+)
 from clweave.hls.pipework import check_ends
 from clweave.hls.records import DAMAGE
 
@@ -223,4 +230,4 @@ def _port(end: PipeEnd, name: str) -> str:
 
 
 def _identifier(text: str) -> str:
-    return re.sub(r"[^0-9A-Za-z]+", "_", text).strip("_") or "stream"
+    return identifier(text) or "stream"

@@ -273,6 +273,11 @@ class Manifest:
         )
 
 
+def identifier(text: str) -> str:
+    """`text` with whatever some tool might refuse in a name replaced."""
+    return re.sub(r"[^0-9A-Za-z]+", "_", text).strip("_")
+
+
 def _lay_out_arguments(
     kernel: Kernel, written: Collection[str], local_capacities: Mapping[str, int]
 ) -> tuple[tuple[ArgumentSlot, ...], int]:

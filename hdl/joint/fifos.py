@@ -8,9 +8,9 @@ from typing import Any
 from amaranth.hdl import Cat, Elaboratable, Module, Signal, Value
 
 from clweave.hdl.fifo import Queue
-from clweave.hdl.library import identifier
 from clweave.hdl.memory.logic import one_hot_select
 from clweave.hls.joint import Joint, Link, Place, source_register
+from clweave.hls.manifest import identifier
 
 
 class Fifos(Elaboratable):

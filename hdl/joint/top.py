@@ -14,10 +14,11 @@ from clweave.hdl.datapath import Datapath
 from clweave.hdl.debug.bursts import OpenBursts
 from clweave.hdl.joint.buses import ControlSplit, MemoryMerge
 from clweave.hdl.joint.fifos import Fifos
-from clweave.hdl.library import Library, identifier
+from clweave.hdl.library import Library
 from clweave.hdl.register_port import Axi4Lite, RegisterPort
 from clweave.hdl.top import Top, top_members
 from clweave.hls.joint import Joint, Link
+from clweave.hls.manifest import identifier
 from clweave.hls.network.model import Network
 
 # Each kernel has a `sync` of its own, and Amaranth lets no domain hide another.

@@ -13,12 +13,13 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from clweave.hdl.library import Library, identifier
+from clweave.hdl.library import Library
 from clweave.hdl.operators import compare_floats, create_operator, leading_zeros, population_count
 from clweave.hls.diagnostics import Location
 from clweave.hls.ir.nodes import Op, Var
 from clweave.hls.ir.operations import Signature
 from clweave.hls.ir.types import mask
+from clweave.hls.manifest import identifier
 from clweave.hls.network.costs import SMALL_TABLE
 from clweave.hls.network.units import UNIT_OPCODES
 

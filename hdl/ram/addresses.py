@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from amaranth.hdl import Cat, Const, Mux, Value
 
-from clweave.hls.network.banks import Region, hull, single_bits
+from clweave.hls.network.banks import AddressSet, hull, single_bits
 
 
 def gather(address: Value, mask: int) -> Value:
@@ -14,13 +14,13 @@ def gather(address: Value, mask: int) -> Value:
     return Cat(address[bit.bit_length() - 1] for bit in single_bits(mask))
 
 
-def lies_in(address: Value, region: Region, unknown: int) -> Value:
+def lies_in(address: Value, region: AddressSet, unknown: int) -> Value:
     """Whether `address` is in `region`, given that only its bits in `unknown` are in doubt."""
     mask = region.mask & unknown
     return (address & mask) == (region.bits & mask) if mask else Const(1)
 
 
-def pick(address: Value, choices: Sequence[tuple[Region, Value]]) -> Value:
+def pick(address: Value, choices: Sequence[tuple[AddressSet, Value]]) -> Value:
     """The value whose region holds `address`. The regions come from halving one again and again."""
     if len(choices) == 1:
         return choices[0][1]

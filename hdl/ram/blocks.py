@@ -14,7 +14,7 @@ from clweave.hdl.library import Library
 from clweave.hdl.memory.logic import delayed_by, named, ram
 from clweave.hdl.ram.addresses import gather, lies_in, pick
 from clweave.hdl.ram.gate import Gate, Turns
-from clweave.hls.network.banks import Bank, Region
+from clweave.hls.network.banks import AddressSet, Bank
 from clweave.hls.network.ram import Block, Ram, RamPlan
 
 
@@ -33,16 +33,16 @@ class WriteBus:
         self.strobe = Signal(len(self.grains), name="write_strobe", reset_less=True)
         self.data = Signal(8 * bank.width, name="write_data", reset_less=True)
 
-    def data_of(self, lane: Region) -> Value:
+    def data_of(self, lane: AddressSet) -> Value:
         return self._part(self.data, self.lanes, lane)
 
-    def writes(self, grain: Region) -> Value:
+    def writes(self, grain: AddressSet) -> Value:
         strobe = self._part(self.strobe, self.grains, grain)
         # A block may hold just a part of a grain, which the address says nothing about.
         return strobe & lies_in(self.address, grain, ~self.grains[0].mask & -self.grain_size)
 
     @staticmethod
-    def _part(word: Value, parts: Sequence[Region], inner: Region) -> Value:
+    def _part(word: Value, parts: Sequence[AddressSet], inner: AddressSet) -> Value:
         index = next(index for index, part in enumerate(parts) if part.overlaps(inner))
         return word.word_select(index, len(word) // len(parts))
 
@@ -117,7 +117,7 @@ class Replica(Elaboratable):
         lane_size, stages = plan.ram.lane_size, plan.read_stages(self._bank.ports[0])
         turns = Turns(m, self._bank, self._gates)
         address = named(m, turns.select(lambda gate: gate.address), "address")
-        sources: dict[int, list[tuple[Region, Value]]] = {
+        sources: dict[int, list[tuple[AddressSet, Value]]] = {
             offset: [] for offset in range(0, size, lane_size)
         }
         for block in plan.blocks_of(self._bank):

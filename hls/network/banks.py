@@ -20,44 +20,44 @@ def single_bits(mask: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Region:
+class AddressSet:
     """The byte addresses whose bits in `mask` equal those of `bits`."""
 
     mask: int = 0
     bits: int = 0
 
-    def overlaps(self, other: Region) -> bool:
+    def overlaps(self, other: AddressSet) -> bool:
         return not (self.bits ^ other.bits) & self.mask & other.mask
 
-    def __and__(self, other: Region) -> Region:
+    def __and__(self, other: AddressSet) -> AddressSet:
         assert self.overlaps(other)
-        return Region(self.mask | other.mask, self.bits | other.bits)
+        return AddressSet(self.mask | other.mask, self.bits | other.bits)
 
     def bytes_in(self, size: int) -> int:
         """How many of its bytes lie in an aligned `size` that holds any."""
         return size >> (self.mask & size - 1).bit_count()
 
-    def split(self, mask: int) -> list[Region]:
+    def split(self, mask: int) -> list[AddressSet]:
         """One part for each value of the bits in `mask` that are still free, lowest first."""
         values = [self.bits]
         for bit in single_bits(mask & ~self.mask):
             values += [value | bit for value in values]
-        return [Region(self.mask | mask, value) for value in values]
+        return [AddressSet(self.mask | mask, value) for value in values]
 
 
-def hull(regions: Sequence[Region]) -> Region:
+def hull(regions: Sequence[AddressSet]) -> AddressSet:
     """The smallest region that holds all of `regions`."""
     first, mask = regions[0], regions[0].mask
     for region in regions:
         mask &= region.mask & ~(region.bits ^ first.bits)
-    return Region(mask, first.bits & mask)
+    return AddressSet(mask, first.bits & mask)
 
 
 @dataclass(frozen=True)
 class Bank:
     """Serves one of `ports` a cycle, with the bytes of an aligned `size` that lie in `region`."""
 
-    region: Region
+    region: AddressSet
     size: int
     ports: tuple[int, ...]
 
@@ -67,7 +67,7 @@ class Bank:
         return self.region.bytes_in(self.size)
 
 
-def make_bank(ram: Ram, region: Region, candidates: Iterable[int]) -> Bank:
+def make_bank(ram: Ram, region: AddressSet, candidates: Iterable[int]) -> Bank:
     """The bank for `region`, with those of the candidate ports that can reach it."""
     ports = tuple(index for index in candidates if ram.regions[index].overlaps(region))
     size = max((ram.ports[index].size for index in ports), default=ram.lane_size)
@@ -94,14 +94,14 @@ def write_bankings(ram: Ram) -> Iterator[tuple[Bank, ...]]:
     def indivisible(bank: Bank) -> int:
         return _atomic_size(ram, bank) or 1
 
-    banks = _fit_atomics(ram, make_bank(ram, Region(), writers))
+    banks = _fit_atomics(ram, make_bank(ram, AddressSet(), writers))
     return _refine(ram, _as_asked(ram, banks, indivisible), indivisible)
 
 
 def read_bankings(ram: Ram) -> Iterator[tuple[Bank, ...]]:
     """Ever finer ways to bank the loads. No load is ever spread over two banks."""
     loads = [index for index, port in enumerate(ram.ports) if port.kind == "load"]
-    whole = [make_bank(ram, Region(), loads)]
+    whole = [make_bank(ram, AddressSet(), loads)]
     asked = _as_asked(ram, whole, lambda bank: bank.size)
     if asked != whole:
         # A replica for each load is faster than any banks, if there is room for that.

@@ -13,8 +13,8 @@ from functools import cached_property, lru_cache
 
 from clweave.hls.ir.nodes import ArrayHints, AtomicKind
 from clweave.hls.network.banks import (
+    AddressSet,
     Bank,
-    Region,
     expected_cycles,
     read_bankings,
     replicate,
@@ -97,10 +97,12 @@ class Ram:
         return min((port.size for port in self.ports), default=1)
 
     @cached_property
-    def regions(self) -> tuple[Region, ...]:
+    def regions(self) -> tuple[AddressSet, ...]:
         """The bytes that each port can reach."""
         masks = [port.known_mask & self.size - port.size for port in self.ports]
-        return tuple(Region(m, p.known_bits & m) for m, p in zip(masks, self.ports, strict=True))
+        return tuple(
+            AddressSet(m, p.known_bits & m) for m, p in zip(masks, self.ports, strict=True)
+        )
 
     def varying(self, index: int) -> int:
         """The mask of the address bits in which a port's requests can differ."""
@@ -115,7 +117,7 @@ class Block:
     """
 
     write_bank: int
-    region: Region
+    region: AddressSet
     size: int
     row_mask: int
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from clweave.hls.ir.nodes import Buffer, Op, access_size, payload
-from clweave.hls.network.banks import Region, hull
+from clweave.hls.network.banks import AddressSet, hull
 from clweave.hls.network.costs import Cost, weight
 from clweave.hls.network.layout import Layout
 from clweave.hls.network.model import MemoryPlan
@@ -87,7 +87,7 @@ def _one_port(ports: Sequence[Port]) -> Port:
 
 
 def _one_ram_port(ports: Sequence[RamPort]) -> RamPort:
-    known = hull([Region(port.known_mask, port.known_bits) for port in ports])
+    known = hull([AddressSet(port.known_mask, port.known_bits) for port in ports])
     return replace(ports[0], known_mask=known.mask, known_bits=known.bits)
 
 
