@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
-from clweave.hls.analysis.predicates import disjoint
+from clweave.hls.analysis.predicates import disjoint, implies
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.rivals import Body, Node
 from clweave.hls.analysis.uniformity import dependents, is_single_work_item
@@ -89,12 +89,13 @@ class Dependences:
 
     def _watch(self, loop: Loop, body: Body) -> bool:
         """If interlocks can stand for all that the loop would carry, use them and say so."""
-        pairs: list[tuple[Node, Node]] = []
+        pairs: dict[tuple[Node, Node], None] = {}
         for node in body.nodes:
             for source in self._backward(loop, body, node, False):
-                if len(pairs) == _MOST_WATCHES or not self._can_watch(loop, node.op, source.op):
+                load, store = _load_for(node, body), _store_for(source, body)
+                pairs[load, store] = None
+                if len(pairs) > _MOST_WATCHES or not self._can_watch(loop, load.op, store.op):
                     return False
-                pairs.append((node, source))
         for load, store in pairs:
             # The interlock counts the tokens between the two, so the store may not run ahead.
             store.after.append(load)
@@ -150,6 +151,28 @@ class Dependences:
         return fence.synchronises and (
             bool(other.ends) or any(map(self._overlap.is_shared, other.accesses))
         )
+
+
+def _load_for(node: Node, body: Body) -> Node:
+    """A store that follows a load of its address, as in an exchange, waits whenever that does."""
+    loads = (other for other in body.nodes if _updates(other, node))
+    return next((load for load in loads if implies(node.op.args[0], load.op.args[0])), node)
+
+
+def _store_for(node: Node, body: Body) -> Node:
+    """A load is over once a later store to its address is, even if that was switched off."""
+    return next((other for other in body.nodes if _updates(node, other)), node)
+
+
+def _updates(load: Node, store: Node) -> bool:
+    return (
+        (load.op.opcode, store.op.opcode) == ("load", "store")
+        and bool(load.bit & store.ancestors)
+        and load.op.args[1] == store.op.args[1]
+        and access_size(load.op) == access_size(store.op)
+        and is_plain(load.op)
+        and is_plain(store.op)
+    )
 
 
 def _transfers_conflict(first: Node, second: Node, across: bool) -> bool:

@@ -50,6 +50,20 @@ def test_a_distance_that_is_known_only_at_run_time():
         run(text, RNG.integers(0, 1024, N), distance)
 
 
+@slow
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "int j = keys[i], x = a[i]; a[i] = a[j]; a[j] = x;",
+        "int j = keys[i]; a[j] += i; if (a[j + d] & 1) a[j + d] *= 3;",
+    ],
+)
+def test_two_updates_in_an_iteration(loop):
+    assert run(source(loop), np.arange(N) + 500, 300) < 4.3 * N
+    for spread in (1, 3, 50):
+        run(source(loop), np.arange(N) + RNG.integers(0, spread, N), 1)
+
+
 @pytest.mark.parametrize(
     ("loop", "watches"),
     [
@@ -57,7 +71,9 @@ def test_a_distance_that_is_known_only_at_run_time():
         ("a[i + d] = a[i] + a[i + 50];", 2),
         ("a[i + 1] = a[i] * 3;", 0),
         ("a[a[i]] = i;", 0),
-        ("a[keys[i]]++; a[keys[i] + d]++;", 0),
+        ("a[keys[i]]++; a[keys[i] + d]++;", 3),
+        ("int x = a[i]; a[i] = a[d - i]; a[d - i] = x;", 2),
+        ("int x = i & 1 ? a[i] : 0; a[i] = a[d - i]; a[d - i] = x;", 0),
         ("a[keys[i]]++; barrier(CLK_GLOBAL_MEM_FENCE);", 0),
         ("a[keys[i] + get_global_id(0)]++;", 0),
     ],

@@ -74,6 +74,7 @@ class _Nest:
         forms = [f"{target} = {source} + {new};"] * 3 + [f"{target} += {new};"] * 2
         forms += [f"{target} = {source} - {other};", f"{target} = {new};", f"{x} += {source};"]
         forms += [f"{{ {self.type} t = {source}; {target} = {x}; {x} = t; }}"]
+        forms += [f"{{ {self.type} t = {source}; {source} = {other}; {other} = t + {new}; }}"] * 2
         if self.type.width == 1:
             forms += [f"if ({source} > {new}) {target} = {other};", f"if ({x} > 2) {x} = {source};"]
         return [parts.guard(scope, 0.25) + rng.choice(forms)]
