@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from clweave.cli.commandline import Parser
 from clweave.sim.cache import cache_folder
-from clweave.sim.eviction import evict, list_entries, size_limit
+from clweave.sim.eviction import clear, list_entries, size_limit
 
 
 def declare(parser: Parser) -> None:
@@ -19,7 +19,7 @@ def declare(parser: Parser) -> None:
 def execute(arguments: Namespace) -> None:
     root, limit = cache_folder(), size_limit()
     if arguments.clear or arguments.action == "clear":
-        print(f"removed {_amount([each.size for each in list_entries(root) if evict(each.path)])}")
+        print(f"removed {_amount([each.size for each in clear(root)])}")
     kinds: dict[str, list[int]] = defaultdict(list)
     for entry in list_entries(root):
         kinds[entry.path.parent.name].append(entry.size)

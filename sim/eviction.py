@@ -61,12 +61,23 @@ def note_growth(root: Path, entry: Path, limit: int) -> None:
         ledger.write_text(f"{total}\n")
 
 
-def evict(entry: Path) -> bool:
-    """Return whether it is gone. One that is being built or used stays."""
+def clear(root: Path) -> list[Entry]:
+    """Return what was removed: everything, unless a running build may need what is held."""
+    entries = list(list_entries(root))
+    staying = [each.path for each in entries if not evict(each.path)]
+    if not any(path.suffix == ".partial" for path in staying):
+        for path in staying:
+            evict(path, even_if_held=True)
+    return [each for each in entries if not each.path.exists()]
+
+
+def evict(entry: Path, *, even_if_held: bool = False) -> bool:
+    """Return whether it is gone. One that is being built stays."""
     import filelock
 
     lock = entry.with_name(f"{entry.name.partition('.')[0]}.lock")
-    with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0), unheld(entry):
+    unused = contextlib.nullcontext() if even_if_held else unheld(entry)
+    with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0), unused:
         remove(entry)
         lock.unlink()
     return not entry.exists()

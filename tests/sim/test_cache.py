@@ -143,12 +143,15 @@ def test_an_entry_stays_while_it_is_among_the_last_that_a_process_took(monkeypat
 def test_clearing_spares_a_running_build_and_other_files(root, capsys):
     old = entry("old", "old")
     let_go()
+    held = entry("held", "held")
     (theirs := root / "v1/kind/notes.txt").write_text("not ours")
     builder = start_builder()
     assert builder.stdout.readline() == "building\n"
     assert main(["cache", "clear"]) == 0
     assert builder.communicate("\n")[0] == "theirs\n"
-    assert (old.exists(), theirs.exists()) == (False, True)
+    assert (old.exists(), held.exists(), theirs.exists()) == (False, True, True)
     assert "removed 1 entry" in capsys.readouterr().out
     assert main(["cache"]) == 0
-    assert f"{root}: 1 entry, 0.0 MB of at most 4,096 MB" in capsys.readouterr().out
+    assert f"{root}: 2 entries, 0.0 MB of at most 4,096 MB" in capsys.readouterr().out
+    assert main(["cache", "clear"]) == 0
+    assert f"{root}: 0 entries" in capsys.readouterr().out
