@@ -118,11 +118,11 @@ class Scheduler:
                 raise each.failure.deliver()
 
     def cancel(self, why: str) -> int:
-        """Stop the running commands and drop those that wait. Returns how many there were."""
+        """Stop the running commands and drop those that wait. Returns how many that newly ends."""
         error = RuntimeError("wait", status_code.OUT_OF_RESOURCES, f"the command was ended: {why}")
         failure = Failure(error, raised_at=now())
         with self._changed:
-            count = len(self._unended)
+            count = sum(not command.stop.is_set() for command in self._unended)
             for command in self._unended:
                 command.failure = failure
                 command.stop.set()

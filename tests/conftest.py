@@ -1,18 +1,27 @@
 """Every test run gets a fresh build cache, shared by its workers, and the default settings."""
 
+import gc
 import os
 import shutil
+import signal
 import tempfile
 
 SETTINGS = ("CLWEAVE_DEVICE", "CLWEAVE_MEMORY_LATENCY", "CLWEAVE_STALLS", "CLWEAVE_SEED")
 
 
 def pytest_configure(config):
+    # A shell's background job starts with Ctrl-C ignored, and some tests send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Designs are millions of objects, which the default would sweep over and over.
+    gc.set_threshold(100_000)
     # The workers of pytest-xdist start later, and inherit the environment.
     if hasattr(config, "workerinput"):
         return
     for name in SETTINGS:
         os.environ.pop(name, None)
+    if config.option.markexpr == "not conformance":
+        # The quick tests' models take longer to build than to run.
+        os.environ.setdefault("CLWEAVE_CXXFLAGS", "-O0")
     folder = os.environ.get("CLWEAVE_TEST_CACHE")
     if not folder:
         folder = tempfile.mkdtemp(prefix="clweave-tests-")

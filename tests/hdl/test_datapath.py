@@ -16,13 +16,13 @@ def cases(values, quick):
     return [pytest.param(value, marks=() if value in quick else slow) for value in values]
 
 
-@pytest.mark.parametrize("seed", cases(range(300), quick=(1, 3)))
+@pytest.mark.parametrize("seed", cases(range(300), quick=[1]))
 def test_random_loop_nest_with_barriers(seed):
     kernel = plain_kernel(seed, barriers=True, budget=3)
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), seed=seed)
 
 
-@pytest.mark.parametrize("seed", cases(range(60), quick=range(2)))
+@pytest.mark.parametrize("seed", cases(range(60), quick=[1]))
 def test_random_loop_nest_with_early_exits(seed):
     kernel = plain_kernel(seed, barriers=False, budget=3)
     options = ("--may-alias", "", "--clock=250", "--clock=40", "--bus-width=64")[seed % 5]

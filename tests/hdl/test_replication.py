@@ -32,7 +32,7 @@ RANGES = [
 @pytest.mark.parametrize(
     ("walk", "options"),
     [
-        pytest.param(w, o, marks=() if w in ("rows", "groups") and o == OPTIONS[2] else slow)
+        pytest.param(w, o, marks=() if (w, o) == ("groups", OPTIONS[2]) else slow)
         for w in WALKS
         for o in ("", *OPTIONS)
     ],
@@ -69,7 +69,7 @@ def test_atomics_and_fences_reach_across_units(options):
 
 
 def test_only_units_that_other_groups_can_see_are_shared():
-    body = "int i = get_global_id(0); a[b[i]] = i; b[i] = a[i];"
+    body = "int i = get_global_id(0); a[b[i]] = i; b[i] = *(global char *)(a + i);"
     for more, shared in ("", 0), ("atomic_inc(c);", 2):
         source = f"kernel void k(global int *a, global int *b, global int *c) {{ {body} {more} }}"
         assert len(network_of(source, "--compute-units=2").design.memory.shared) == shared

@@ -70,7 +70,7 @@ def test_a_failure_leaves_the_old_page(clweave):
         (".", "this is a folder"),
         ("k.cl/k.html", "is not a folder"),
         ("./k.cl", "would replace a file that it is made from"),
-        ("scale.h", "would replace a file that it is made from"),
+        ("scale.h", "would replace a .h file"),
     ],
 )
 def test_a_wrong_output_is_refused(clweave, file, output, problem):

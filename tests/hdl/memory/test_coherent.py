@@ -32,7 +32,7 @@ def test_accesses_see_each_other(mix):
     bench.run(shared(bench, 150, range(0, 2048, 64)), **ROUGH)
 
 
-@pytest.mark.parametrize("size", [4, 8])
+@pytest.mark.parametrize("size", [4, pytest.param(8, marks=pytest.mark.conformance)])
 def test_every_atomic(size):
     ports = [Port("atomic", size, size, kind) for kind in get_args(AtomicKind)]
     bench = coherent(ports)

@@ -18,7 +18,7 @@ SWEEP_MODELS = 8
 
 @pytest.fixture(scope="module")
 def common_mismatches(tmp_path_factory):
-    return Bench(COMMON, tmp_path_factory.mktemp("common"), "-O1").mismatches(1_000_000)
+    return Bench(COMMON, tmp_path_factory.mktemp("common")).mismatches(50_000)
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def varied_mismatches(tmp_path_factory):
 
 
 @pytest.mark.parametrize("signature", COMMON, ids=describe)
-def test_a_million_inputs(signature, common_mismatches):
+def test_common_operators(signature, common_mismatches):
     assert common_mismatches[signature] == []
 
 
@@ -40,12 +40,13 @@ def test_other_widths_and_roundings(signature, varied_mismatches):
 @pytest.mark.parametrize(
     ("signatures", "count"),
     [
+        pytest.param(COMMON, 1_000_000, id="common"),
         pytest.param(RELAXED_SINGLE, 500_000, id="single"),
         pytest.param(RELAXED_DOUBLE, 200_000, id="double"),
         pytest.param(SERIAL, 5_000, id="serial"),
     ],
 )
-def test_relaxed_units(signatures, count, tmp_path):
+def test_many_inputs(signatures, count, tmp_path):
     found = Bench(signatures, tmp_path).mismatches(count)
     assert {describe(signature): wrong for signature, wrong in found.items() if wrong} == {}
 
