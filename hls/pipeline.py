@@ -24,6 +24,7 @@ from clweave.hls.passes.copies import address_copies
 from clweave.hls.passes.counters import predict_counters
 from clweave.hls.passes.crowding import refuse_crowded_arrays, refuse_many_accesses
 from clweave.hls.passes.division import reduce_divisions
+from clweave.hls.passes.extremes import compare_by_keys
 from clweave.hls.passes.float_precision import reduce_float_precision
 from clweave.hls.passes.forwarding import forward_memory
 from clweave.hls.passes.lanes import pack_lanes
@@ -118,7 +119,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(
         reassociate_addresses,
         partial(address_copies, copies=copies),
-        *[predict_counters] * (interval == 1 and not lean),
+        *[predict_counters, compare_by_keys] * (interval == 1 and not lean),
         narrow_integers,
         look_ahead,
         partial(push_loop_predicates, **alias),

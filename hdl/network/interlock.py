@@ -12,8 +12,8 @@ from amaranth.lib.wiring import In, Out
 
 from clweave.hdl.library import Library
 from clweave.hdl.memory.links import port_signature
-from clweave.hls.ir.nodes import Op, access_size
-from clweave.hls.network.interlocks import KEY_BITS, interlock_depth
+from clweave.hls.ir.nodes import Op
+from clweave.hls.network.interlocks import KEY_BITS, interlock_depth, key_shift
 from clweave.hls.network.ports import Port
 from clweave.hls.target import ADDRESS_BITS
 
@@ -100,7 +100,7 @@ def interlock_ports(m: Module, ports: dict[Op, Any], library: Library) -> dict[O
             port.request.payload.eq(lock.output.payload),
         ]
         for index, store in enumerate(watched):
-            low = max(access_size(load), access_size(store)).bit_length() - 1
+            low = key_shift(load, store)
             response = ports[store].response
             m.d.comb += [
                 lock.reads[index].eq(fields.address[low:]),

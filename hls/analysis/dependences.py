@@ -2,7 +2,8 @@
 
 Tokens never overtake, so if one access precedes another within an iteration it also precedes it in
 all later ones; only the reverse has to be carried round the loop. In a single work-item, a load may
-instead watch the stores of earlier iterations, and wait only for one that it meets.
+instead watch the stores of earlier iterations, and wait only for one that it meets; and
+stores may instead take turns at one port, which keeps their order.
 """
 
 from __future__ import annotations
@@ -16,8 +17,10 @@ from clweave.hls.analysis.predicates import disjoint, implies
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.rivals import Body, Node
 from clweave.hls.analysis.uniformity import dependents, is_single_work_item
+from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import Kernel, Loop, Op, access_size, walk
 from clweave.hls.ir.operations import EFFECTS, PURE
+from clweave.hls.network.queues import MOST_WORDS
 from clweave.hls.pipework import find_feedback, forbids_overlap
 
 _MOST_WATCHES = 8
@@ -27,13 +30,15 @@ _NEAR_ELEMENTS = 2
 
 class Dependences:
     """`nodes` says what each effect follows. `coherent` are the accesses that must see each
-    other's writes. `watches` numbers the watched stores, and lists them for each load."""
+    other's writes. `watches` numbers the watched stores, and lists them for each load.
+    `turns` numbers the stores that share a port."""
 
     def __init__(self, kernel: Kernel, may_alias: bool, interlocks: bool) -> None:
         self._overlap = Overlap(kernel, may_alias)
         self.nodes: dict[Op, Node] = {}
         self.coherent: set[Op] = set()
         self.watches: dict[Op, tuple[int, ...]] = {}
+        self.turns: dict[Op, int] = {}
         # With other work-items about, their iterations fill the time instead.
         self._alone = interlocks and is_single_work_item(kernel)
         everything = accesses(kernel.body)
@@ -57,6 +62,8 @@ class Dependences:
         pairs = Body(nodes, self._overlap, self.coherent)
         self.nodes.update(zip(effects, nodes, strict=True))
         fences = list(itertools.accumulate((node.synchronises for node in nodes), initial=0))
+        if loop and self._alone and not fences[-1]:
+            self._take_turns(loop)
         for j, later in enumerate(nodes):
             for earlier in pairs.rivals(later, later.bit - 1, attrgetter("ancestors")):
                 i = earlier.bit.bit_length() - 1
@@ -70,6 +77,28 @@ class Dependences:
                 self._analyse(later.op.body, later.op)
         if loop and not (self._alone and not fences[-1] and self._watch(loop, pairs)):
             self._carry(loop, pairs, fences[-1] > 0)
+
+    def _take_turns(self, loop: Loop) -> None:
+        """Find the buffers that an innermost loop only stores to, and perhaps twice at a place."""
+        if any(isinstance(op, Loop) for op in loop.body):
+            return
+        overlap, everything = self._overlap, accesses(loop.body)
+
+        def follows(a: Op, b: Op) -> bool:
+            return not _is_promised(loop, a, b) and overlap.across(loop, b, a)
+
+        for first in {op.attr.buffers: op for op in everything if writes(op)}.values():
+            ops = [op for op in everything if overlap.share_buffer(op, first)]
+            shapes = {(op.opcode, op.attr.buffers, *(v.type for v in op.args[2:])) for op in ops}
+            if len(shapes) > 1 or len(ops) > MOST_WORDS or is_on_chip(first.attr.buffers[0]):
+                continue
+            pairs = list(itertools.combinations(ops, 2))
+            are_simple = all(is_plain(op) and op.attr.parts == 1 for op in ops)
+            if are_simple and any(follows(a, b) for a, b in pairs):
+                meet = [p for p in pairs if overlap.within(*p) or follows(*p) or follows(*p[::-1])]
+                for op in (op for op in ops if any(op in pair for pair in meet)):
+                    self.turns[op] = len(self.turns) + 1
+                    self.coherent.add(op)
 
     def _backward(self, loop: Loop, body: Body, node: Node, fenced: bool) -> Iterator[Node]:
         """The nodes from `node` on that it must follow in a later iteration, last first."""
@@ -106,13 +135,13 @@ class Dependences:
     def _can_watch(self, loop: Loop, load: Op, store: Op) -> bool:
         if (load.opcode, store.opcode) != ("load", "store") or not is_plain(load) & is_plain(store):
             return False
-        sizes = [access_size(op) for op in (load, store)]
-        if any(access_size(op) > op.attr.align or op.attr.parts > 1 for op in (load, store)):
+        if load.attr.parts > 1 or store.attr.parts > 1:
             return False
+        sizes = [access_size(op) for op in (load, store)]
         read, written = map(self._overlap.address, (load, store))
         gap = abs(read.constant - written.constant)
         always = is_invariant(loop, store.args[1]) or 0 < gap <= _NEAR_ELEMENTS * max(sizes)
-        if any(size.bit_count() > 1 for size in sizes) or (read.base == written.base and always):
+        if read.base == written.base and always:
             return False
         later = loop.body[loop.body.index(load) :]
         unknown = (result for op in later if op.opcode not in PURE for result in op.results)
@@ -123,6 +152,8 @@ class Dependences:
 
         With a barrier or fence between them, the two may be of different work-items.
         """
+        if first.op in self.turns and second.op in self.turns:
+            return False
         found = self._waits_at_fence(first, second) or self._waits_at_fence(second, first)
         # What a work-item prints stays in order, and is not lost to a later fault.
         found |= "printf" in first.opcodes and not second.opcodes.isdisjoint(("printf", "trap"))

@@ -153,6 +153,7 @@ class Access:
     access needs of its memory unit. With several `parts`, each has a bit in a mask operand.
     `watch` has a store's own number, or those of the stores that a load waits for if they meet.
     Stores with the same number in `apart`, other than 0, never write the same bytes together.
+    Those of one body and buffer that have a `turn`, other than 0, share a port in that order.
 
     Only the emulator's checks read the rest: whether the access is part of an `asynchronous` copy,
     and the positions of a store's elements that are `padding`, or as free to be uninitialised.
@@ -166,6 +167,7 @@ class Access:
     parts: int = 1
     watch: tuple[int, ...] = ()
     apart: int = 0
+    turn: int = 0
     asynchronous: bool = field(default=False, compare=False)
     padding: tuple[int, ...] = field(default=(), compare=False)
 

@@ -160,10 +160,10 @@ class _Parser:
                 next((word for word in words if word in get_args(kind)), None)
                 for kind in (AtomicKind, Route)
             )
-            align, parts, watch, apart = (
-                _numbers(words, key) for key in ("align", "parts", "watch", "apart")
+            align, parts, watch, apart, turn = (
+                _numbers(words, key) for key in ("align", "parts", "watch", "apart", "turn")
             )
-            numbers = (*parts, 1)[0], watch, (*apart, 0)[0]
+            numbers = (*parts, 1)[0], watch, (*apart, 0)[0], (*turn, 0)[0]
             return Access(align[0], "volatile" in words, atomic, buffers, route, *numbers)
         if not words:
             return None

@@ -134,8 +134,9 @@ class _Printer:
             case LoopHints(unroll, ii, ivdep):
                 words = [f"unroll={unroll}"] * (unroll is not None) + [f"ii={ii}"] * bool(ii)
                 return [*words, *(f"ivdep={name}" for name in ivdep)]
-            case Access(align, volatile, atomic, buffers, route, parts, watch, apart):
-                counts = f"parts={parts}" * (parts > 1), f"apart={apart}" * bool(apart)
+            case Access(align, volatile, atomic, buffers, route, parts, watch, apart, turn):
+                counts = [f"parts={parts}" * (parts > 1), f"apart={apart}" * bool(apart)]
+                counts.append(f"turn={turn}" * bool(turn))
                 flags = filter(None, ["volatile" * volatile, atomic, route, *counts])
                 watches = (f"watch={number}" for number in watch)
                 return [f"align={align}", *flags, *watches, *map(self._buffer, buffers)]

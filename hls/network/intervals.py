@@ -57,6 +57,9 @@ def loop_limits(design: Design, loop: LoopUnit) -> list[Limit]:
         *_ports(design.memory, _own_accesses(loop.op.body)),
         *_pipes(loop.body),
     ]
+    if any(op.attr.turn for op in _own_accesses(loop.op.body)):
+        # The schedule stretches recurrences to the time that the turns take anyway.
+        limits.append(limits.pop(0))
     built, asker = loop.body.interval, "its annotation" if loop.op.attr.ii else "--ii"
     if loop.asked and built > 1:
         wish = f"{asker} asks for an II of {loop.asked}"

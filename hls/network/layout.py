@@ -28,8 +28,9 @@ from clweave.hls.ir.operations import ACCESSES, SOURCES
 from clweave.hls.ir.types import BOOL, ORDER, Int
 from clweave.hls.network.costs import Register
 from clweave.hls.network.delays import find_delays
+from clweave.hls.network.packs import Pack
 from clweave.hls.network.queues import power_of_two
-from clweave.hls.network.steps import Partition, Values, partition
+from clweave.hls.network.steps import Partition, Values, find_turns, partition
 from clweave.hls.options import BuildOptions
 from clweave.hls.pipework import transfers
 
@@ -132,6 +133,15 @@ class Layout:
     @property
     def accesses(self) -> list[Op]:
         return [op for ops in self.parts.units for op in ops if op.opcode in ACCESSES]
+
+    @property
+    def turns(self) -> list[Pack]:
+        return find_turns(self.accesses)
+
+    @property
+    def interval(self) -> int:
+        """The least that it may have."""
+        return max([self.asked or 1, *map(len, self.turns)])
 
     @property
     def sets_pace(self) -> bool:

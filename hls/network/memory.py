@@ -113,7 +113,8 @@ def _cells(ops: list[Op], sums: Sums, static: set[Var]) -> list[list[Op]]:
     for op in ops:
         address, size = sums[op.args[1]], access_size(op)
         whole = size in (1, 2, 4, 8) and op.attr.align >= size and op.attr.parts == 1
-        if not whole or address.base != origin.base or not static.issuperset(address.terms):
+        fixed = address.base == origin.base and static.issuperset(address.terms)
+        if not (whole and fixed) or op.attr.turn:
             return []
         words[address.plus(origin, -1).constant, size].append(op)
     pairs = itertools.pairwise(sorted(words))

@@ -76,7 +76,7 @@ def pace(
     recurrence = max(round_trip(draft.plain, draft.recurrences) for draft in drafts)
     alone = bool(layout.threading and layout.threading.alone)
     lone = layout.lone or alone
-    asked = layout.asked or 1
+    asked = layout.interval
     if lone and asked > 1:
         asked = max(asked, recurrence)
     limits = [1] * len(drafts)

@@ -47,10 +47,12 @@ def share_ports(plan: MemoryPlan, layout: Layout, target: Target) -> list[Pack]:
 
 
 def _candidates(plan: MemoryPlan, layout: Layout) -> Iterable[Pack]:
+    yield from layout.turns
     for ops in layout.parts.units:
         alike: dict[Hashable, list[Op]] = defaultdict(list)
         for op in ops:
-            if op.opcode in ("load", "store") and not (op.attr.volatile or op.attr.watch):
+            is_access = op.opcode in ("load", "store")
+            if is_access and not (op.attr.volatile or op.attr.watch or op.attr.turn):
                 alike[_shape(plan, op)].append(op)
         for group in alike.values():
             parts = even_parts(group, min(layout.asked or 1, MOST_WORDS))

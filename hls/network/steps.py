@@ -13,7 +13,7 @@ from clweave.hls.ir.nodes import Loop, Op, Value, Var, operands
 from clweave.hls.ir.operations import EFFECTS
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.network.cuts import cheaper_later
-from clweave.hls.network.packs import can_share
+from clweave.hls.network.packs import Pack, can_share
 from clweave.hls.network.units import UNIT_OPCODES
 from clweave.hls.pipework import transfers
 
@@ -21,6 +21,15 @@ from clweave.hls.pipework import transfers
 def is_unit(op: Op) -> bool:
     """A trap gives no answer to wait for, so it stays in its cluster."""
     return isinstance(op, Loop) or (op.opcode in EFFECTS and op.opcode != "trap")
+
+
+def find_turns(ops: Iterable[Op]) -> list[Pack]:
+    """The groups of stores that must share a port, each in its order."""
+    groups: dict[object, list[Op]] = defaultdict(list)
+    stores = (op for op in ops if op.opcode == "store" and op.attr.turn)
+    for op in sorted(stores, key=lambda op: op.attr.turn):
+        groups[op.attr.buffers].append(op)
+    return [tuple(group) for group in groups.values() if len(group) > 1]
 
 
 class Values:
@@ -118,11 +127,17 @@ class _Placer:
         self._back_edges = back_edges
         self._users: dict[Var, list[Op]] = defaultdict(list)
         self.steps = dict.fromkeys(self._needs, 0)
+        # Stores that take turns are in one step, so each waits for the operands of all.
+        self._awaited = self._needs | {
+            op: [value for each in group for value in self._needs[each]]
+            for group in find_turns(ops)
+            for op in group
+        }
         graph: nx.DiGraph[Op] = nx.DiGraph()
         graph.add_nodes_from(self._needs)
-        for op, needs in self._needs.items():
-            graph.add_edges_from((self._definers[v], op) for v in needs if v in self._definers)
-            for value in needs:
+        for op, awaited in self._awaited.items():
+            graph.add_edges_from((self._definers[v], op) for v in awaited if v in self._definers)
+            for value in self._needs[op]:
                 self._users[value].append(op)
         for send, receive in back_edges.items():
             # The back edge that nothing uses is the header's own, and is read in the first step.
@@ -144,7 +159,7 @@ class _Placer:
             members = sorted(cycles.nodes[node]["members"], key=position.__getitem__)
             for op in members:
                 earliest = self.steps[self._previous[op]] if op in self._previous else 0
-                self.steps[op] = max([earliest, *map(self._ready, self._needs[op])])
+                self.steps[op] = max([earliest, *map(self._ready, self._awaited[op])])
             if not any(map(is_unit, members)):
                 self.steps.update(dict.fromkeys(members, max(map(self.steps.__getitem__, members))))
 

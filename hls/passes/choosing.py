@@ -1,16 +1,38 @@
-"""A rewriter that makes the choices of an `analysis.choices` tree again, between other values."""
+"""What the passes share that shorten a recurrence by carrying more values round it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 
 from clweave.hls.analysis.choices import Leaf, Tree
-from clweave.hls.ir.nodes import Value
+from clweave.hls.analysis.uniformity import is_single_work_item
+from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, walk
+from clweave.hls.ir.operations import PURE
 from clweave.hls.passes.rewriter import Rewriter
+from clweave.hls.pipework import transfers
+
+
+def hurried_loops(kernel: Kernel) -> Iterator[Loop]:
+    """Those that may have no other thread to hide a recurrence, and are to run every cycle."""
+    single = is_single_work_item(kernel)
+    for op in walk(kernel.body):
+        if isinstance(op, Loop) and (single or transfers(op.body)) and (op.attr.ii or 1) == 1:
+            yield op
+
+
+def feeds(loop: Loop, source: Op, sinks: Sequence[Value]) -> bool:
+    """Whether logic alone leads there. A few cycles hardly add to a way through memory."""
+    reached: set[Value] = {source.result}
+    for op in loop.body:
+        if op.opcode in PURE and not reached.isdisjoint(op.args):
+            reached.add(op.result)
+    return not reached.isdisjoint(sinks)
 
 
 class Chooser(Rewriter):
+    """Makes the choices of a tree again, between other values."""
+
     def choose(self, tree: Tree, at_leaf: Callable[[Leaf], Value]) -> Value:
         chosen = self.choose_some(tree, at_leaf)
         assert chosen

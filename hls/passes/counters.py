@@ -12,13 +12,10 @@ from typing import NamedTuple
 
 from clweave.hls.analysis.choices import Choice, Leaf, Tree, leaves, read_choices
 from clweave.hls.analysis.ranges import is_invariant
-from clweave.hls.analysis.uniformity import is_single_work_item
-from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, Var, producer, walk
-from clweave.hls.ir.operations import PURE
+from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import BOOL, Int
-from clweave.hls.passes.choosing import Chooser
+from clweave.hls.passes.choosing import Chooser, feeds, hurried_loops
 from clweave.hls.passes.rewriter import LoopDraft
-from clweave.hls.pipework import transfers
 
 _COMPARISONS = ("eq", "ult", "slt")
 # What may lie between a counter and its comparison, and how many of them.
@@ -58,11 +55,7 @@ class _Forecast(NamedTuple):
 
 
 def predict_counters(kernel: Kernel) -> Kernel:
-    single, plans = is_single_work_item(kernel), {}
-    for loop in (op for op in walk(kernel.body) if isinstance(op, Loop)):
-        is_hurried = (single or transfers(loop.body)) and (loop.attr.ii or 1) == 1
-        if is_hurried and (tests := _find_tests(loop)):
-            plans[loop] = tests
+    plans = {loop: tests for loop in hurried_loops(kernel) if (tests := _find_tests(loop))}
     return _Predictor(kernel, plans).run() if plans else kernel
 
 
@@ -82,7 +75,7 @@ def _find_tests(loop: Loop) -> dict[Op, _Test]:
     tests, forecasts = {}, Counter[Var]()
     for op in loop.body if counters else ():
         test = op.opcode in _COMPARISONS and _read_test(loop, op, counters)
-        if test and _feeds(loop, op, (loop.again, nexts[test.counter.var])):
+        if test and feeds(loop, op, (loop.again, nexts[test.counter.var])):
             tests[op] = test
             forecasts[test.counter.var] += sum(bool(x.base) for x in set(leaves(test.operand)))
     crowded = {var for var, count in forecasts.items() if count > _MOST_FORECASTS}
@@ -102,15 +95,6 @@ def _read_test(loop: Loop, op: Op | None, counters: dict[Value | None, _Counter]
             return _Test(counter, operand, tuple(chain))
         op = producer(op.args[places[0]], *_ADAPTERS)
     return None
-
-
-def _feeds(loop: Loop, source: Op, sinks: Sequence[Value]) -> bool:
-    """Whether logic alone leads there. A few cycles hardly add to a way through memory."""
-    reached: set[Value] = {source.result}
-    for op in loop.body:
-        if op.opcode in PURE and not reached.isdisjoint(op.args):
-            reached.add(op.result)
-    return not reached.isdisjoint(sinks)
 
 
 class _Predictor(Chooser):

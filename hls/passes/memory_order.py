@@ -31,6 +31,7 @@ class _Orderer(Rewriter):
         super().__init__(kernel)
         self._nodes, self._coherent = dependences.nodes, dependences.coherent
         self._watches, self._strides = dependences.watches, Strides(kernel)
+        self._turns = dependences.turns
         self._done: dict[Node, Value] = {}
         self._previous: dict[Node, Var] = {}
         # What the whole of the current body comes after.
@@ -51,9 +52,8 @@ class _Orderer(Rewriter):
         else:
             attr = op.attr
             if op.opcode in ACCESSES:
-                attr = replace(
-                    attr, route=self._route(op), watch=self._watches.get(op, ()), apart=0
-                )
+                watch, turn = self._watches.get(op, ()), self._turns.get(op, 0)
+                attr = replace(attr, route=self._route(op), watch=watch, apart=0, turn=turn)
             types = [*(result.type for result in op.results), ORDER]
             args = [*self.all(op.args), before]
             *results, self._done[node] = self.effect(op.opcode, args, types, attr)

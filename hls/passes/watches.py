@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clweave.hls.analysis.overlap import accesses
+from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import Kernel, Op, Value, Var, operands
+from clweave.hls.network.interlocks import watched_offsets
 from clweave.hls.passes.hoisting import HoistingRewriter
 from clweave.hls.pipework import transfers
 
@@ -24,7 +26,7 @@ class _Watcher(HoistingRewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         stores = (op for op in accesses(kernel.body) if op.opcode == "store")
-        self._addresses = {number: op.args[1] for op in stores for number in op.attr.watch}
+        self._stores = {number: op for op in stores for number in op.attr.watch}
         self._others: dict[Op, list[Var]] = {}
 
     def rewrite_body(self, body: Sequence[Op]) -> None:
@@ -48,9 +50,12 @@ class _Watcher(HoistingRewriter):
     def rewrite(self, op: Op) -> Sequence[Value]:
         if op.opcode != "load" or not op.attr.watch:
             return self.copy(op)
-        watch = tuple(number for number in op.attr.watch if number in self._addresses)
-        *args, order = self.all(op.args)
-        args += (self.early(self._addresses[number]) for number in watch)
+        (*args, order), watch = self.all(op.args), []
+        for number in (number for number in op.attr.watch if number in self._stores):
+            address = self.early(self._stores[number].args[1])
+            for offset in watched_offsets(op, self._stores[number]):
+                args.append(self.b.emit("add", address, constant(address.type, offset)))
+                watch.append(number)
         order = self.b.emit("join", order, *self.all(self._others[op]))
         types = [result.type for result in op.results]
-        return self.effect("load", [*args, order], types, replace(op.attr, watch=watch))
+        return self.effect("load", [*args, order], types, replace(op.attr, watch=tuple(watch)))

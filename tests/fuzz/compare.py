@@ -16,7 +16,7 @@ from tests.fuzz.oracles import OCLGRIND, POCL, OracleFailed
 from tests.launching import compile_kernel, emulate, launch_on, load
 
 # Neither oracle computes in `half`.
-_HALF = re.compile(r"\bhalf\d*\b(?! \*)")
+_HALF = re.compile(r"\bhalf\d*\b(?! \*)|\b(convert|as)_half")
 
 
 class Verdict(NamedTuple):

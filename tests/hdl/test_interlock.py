@@ -64,11 +64,42 @@ def test_two_updates_in_an_iteration(loop):
         run(source(loop), np.arange(N) + RNG.integers(0, spread, N), 1)
 
 
+@slow
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "a[i + d] = a[i] + a[i + 1] + a[i + 2];",
+        "vstore3(vload3(0, a + i + 70) + i, 0, a + i + d);",
+    ],
+)
+def test_accesses_that_are_not_aligned(loop):
+    assert run(source(loop), np.arange(N), 1000) < 3.3 * N
+    for distance in (0, 1, 2, 3, 4, 5, 6, 9, 67, 68, 69, 71, 72, 73, 74, 75):
+        run(source(loop), np.arange(N), distance)
+
+
+@pytest.mark.parametrize(
+    ("loop", "turns"),
+    [
+        ("a[i] = i; a[i + d] = keys[i];", 2),
+        pytest.param(
+            "a[keys[i]] = keys[keys[i]]; if (i & 3) a[i] = 1; a[i + d] = 2;", 3, marks=slow
+        ),
+        pytest.param("if (keys[i] & 1) a[d++] = i; else a[3000 - i] = -i;", 2, marks=slow),
+    ],
+)
+def test_stores_that_may_meet_take_turns(loop, turns):
+    assert run(source(loop), np.arange(N), 3) < (turns + 0.3) * N
+    for distance in (0, 1, 2):
+        run(source(loop), RNG.integers(0, 9, N), distance)
+
+
 @pytest.mark.parametrize(
     ("loop", "watches"),
     [
         ("a[keys[i]] += i;", 1),
         ("a[i + d] = a[i] + a[i + 50];", 2),
+        ("a[i + d] = a[i] + a[i + 1] + a[i + 2];", 2),
         ("a[i + 1] = a[i] * 3;", 0),
         ("a[a[i]] = i;", 0),
         ("a[keys[i]]++; a[keys[i] + d]++;", 3),

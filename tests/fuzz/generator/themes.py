@@ -11,6 +11,7 @@ from tests.fuzz.generator.idioms import (
     counters,
     delay_lines,
     dependences,
+    extremes,
     stencils,
     sums,
     tables,
@@ -40,6 +41,7 @@ def _chances(lone, barriers=0.05, **others):
 THEMES = {
     "sums": Theme(5, sums.sums, _chances(0.9, floats=0.05)),
     "counters": Theme(4, counters.counters, _chances(0.9, floats=0.05)),
+    "extremes": Theme(2, extremes.extremes, _chances(0.9, floats=1)),
     "delay line": Theme(4, delay_lines.delay_line, _chances(0.85)),
     "dependences": Theme(10, dependences.dependences, _chances(0.75, floats=0.25)),
     "stencil": Theme(4, stencils.stencil, _chances(0.3, floats=0.2)),

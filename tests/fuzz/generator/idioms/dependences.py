@@ -19,7 +19,7 @@ class _Nest:
         self.type = parts.small_number(scope)
         self.name, self.held = program.fresh("a"), program.fresh("x")
         self.low = self.high = 0
-        self.factors = {}
+        self.factors, self.only_stores = {}, self.rng.random() < 0.15
         styles = self._recurrence, self._cell, self._keyed, self._distant, self._rows, self._run
         self.styles = self.rng.sample(styles, self.rng.choice((1, 1, 1, 2)))
 
@@ -71,6 +71,8 @@ class _Nest:
             return self._burst(scope)
         target, source, other = style(scope, True), style(scope, False), style(scope, False)
         new = parts.datum(scope, self.type)
+        if self.only_stores:
+            return [f"{parts.guard(scope, 0.3)}{each} = {new};" for each in (target, source)]
         forms = [f"{target} = {source} + {new};"] * 3 + [f"{target} += {new};"] * 2
         forms += [f"{target} = {source} - {other};", f"{target} = {new};", f"{x} += {source};"]
         forms += [f"{{ {self.type} t = {source}; {target} = {x}; {x} = t; }}"]
