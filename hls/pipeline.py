@@ -43,6 +43,7 @@ from clweave.hls.passes.recurrences import carry_stored_values
 from clweave.hls.passes.register_arrays import expand_register_indices, unmet_register_requests
 from clweave.hls.passes.reporters import name_reporters
 from clweave.hls.passes.rings import count_round_rings
+from clweave.hls.passes.running_sums import shorten_running_sums
 from clweave.hls.passes.separate_stores import separate_stores
 from clweave.hls.passes.settled_values import fold_settled_values
 from clweave.hls.passes.shared_loads import share_loads
@@ -119,7 +120,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(
         reassociate_addresses,
         partial(address_copies, copies=copies),
-        *[predict_counters, compare_by_keys] * (interval == 1 and not lean),
+        *[predict_counters, shorten_running_sums, compare_by_keys] * (interval == 1 and not lean),
         narrow_integers,
         look_ahead,
         partial(push_loop_predicates, **alias),

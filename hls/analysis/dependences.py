@@ -17,7 +17,6 @@ from clweave.hls.analysis.predicates import disjoint, implies
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.rivals import Body, Node
 from clweave.hls.analysis.uniformity import dependents, is_single_work_item
-from clweave.hls.ir.layout import is_on_chip
 from clweave.hls.ir.nodes import Kernel, Loop, Op, access_size, walk
 from clweave.hls.ir.operations import EFFECTS, PURE
 from clweave.hls.network.queues import MOST_WORDS
@@ -90,7 +89,7 @@ class Dependences:
         for first in {op.attr.buffers: op for op in everything if writes(op)}.values():
             ops = [op for op in everything if overlap.share_buffer(op, first)]
             shapes = {(op.opcode, op.attr.buffers, *(v.type for v in op.args[2:])) for op in ops}
-            if len(shapes) > 1 or len(ops) > MOST_WORDS or is_on_chip(first.attr.buffers[0]):
+            if len(shapes) > 1 or len(ops) > MOST_WORDS:
                 continue
             pairs = list(itertools.combinations(ops, 2))
             are_simple = all(is_plain(op) and op.attr.parts == 1 for op in ops)

@@ -116,8 +116,9 @@ def _share_ram(
     """Fewer ports may get fewer banks, so share only as far as every region keeps its interval."""
     ram, places = plan.rams[buffer], _places(plan, buffer)
     regions = [(each, [op for op in each.accesses if op in places]) for each in layouts]
-    allowed = [max(each.asked or 1, turns(ram, map(places.get, ops))) for each, ops in regions]
-    for chosen in (groups, [group for group in groups if group[0].opcode == "load"]):
+    allowed = [max(each.interval, turns(ram, map(places.get, ops))) for each, ops in regions]
+    ordered = [group for group in groups if group[0].attr.turn]
+    for chosen in (groups, [group for group in groups if group[0].opcode == "load"] + ordered):
         ports, moved = _merge(ram.ports, places, chosen, _one_ram_port)
         shared = replace(ram, ports=ports)
         needed = [turns(shared, map(moved.get, ops)) for _, ops in regions]
@@ -126,7 +127,8 @@ def _share_ram(
             frugal = replace(shared, bram_budget=0)
             fastest = min(each.asked or 1 for each, ops in regions if ops)
             return frugal if turns(frugal, moved.values()) <= fastest else shared, moved, chosen
-    return ram, places, []
+    ports, moved = _merge(ram.ports, places, ordered, _one_ram_port)
+    return replace(ram, ports=ports), moved, ordered
 
 
 def turns(ram: Ram, ports: Iterable[int | None]) -> int:

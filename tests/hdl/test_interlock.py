@@ -94,6 +94,13 @@ def test_stores_that_may_meet_take_turns(loop, turns):
         run(source(loop), RNG.integers(0, 9, N), distance)
 
 
+@slow
+def test_stores_to_an_array_on_chip_take_turns():
+    text = source("t[keys[i] & 1023] = i; t[i + d & 1023] = -i;", "int t[1024] = {0};")
+    assert run(text, np.arange(N), 1) < 2 * N + 2 * 1024 + 250
+    run(text, np.arange(N) + RNG.integers(0, 4, N), 2)
+
+
 @pytest.mark.parametrize(
     ("loop", "watches"),
     [

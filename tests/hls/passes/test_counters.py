@@ -22,6 +22,8 @@ STEPS = {
     "ring of any size": ("int x = 0", "x = (x + 1) % w; if (x == 0) y++;"),
     "ring from anywhere": ("int x = start", "if (a[i] > 0) x = (x + 1) % w;"),
     "unsigned ring": ("uint x = start", "x = a[i] ? (x + 1) % 5 : w;"),
+    "moving sum": ("int x = start", "x += a[i]; if (i >= 3) x -= a[i - 3];"),
+    "scan": ("int x = start", "x += a[i]; y = x * w; x += i; x -= w;"),
     "average": ("int x = 0", "x += (a[i] - x) >> 3;"),
     "hash": ("uint x = 5381", "x = x * 33 + a[i];"),
 }
@@ -53,6 +55,11 @@ def test_a_recurrence_takes_one_cycle(name):
 def test_the_exit_may_depend_on_an_outer_counter():
     kernel = compile_kernel(loop(*STEPS["wrapping"], "y < start"))
     assert check_each_pass(kernel, ndrange(1), *arguments(3, 4)).manifest.loops[0].ii == 1
+
+
+def test_two_sums_may_have_a_total_in_common():
+    kernel = compile_kernel(loop("int x = 1", "int t = x + y; x = t + a[i] + w; y = t - a[i] - i;"))
+    check_each_pass(kernel, ndrange(1), *arguments(3, 0))
 
 
 def test_a_ring_that_starts_at_zero_needs_no_divider():

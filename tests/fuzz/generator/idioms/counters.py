@@ -13,6 +13,7 @@ _STEPS = (
     "if ({end} {test} {x}) {{ {carry} }} else {x} += {step};",
     "{x} += {data} > 3; if ({x} {test} {end}) {{ {x} = {start}; {carry} }}",
     "{x} = {data} & 3 ? {x} + {step} : {start}; if ({x} {test} {end}) {{ {x} = 0; {carry} }}",
+    "{x} += {data}; seen ^= {x}; if ({data} & 1) {x} -= {step}; else {{ {carry} }} {x} += {end};",
     "{x} = ({x} + 1) % {size}; if ({x} == 0) {{ {carry} }}",
     "if ({data} & 7) {x} = ({x} + 1) % {size}; else {{ {x} = {start}; {carry} }}",
 )

@@ -29,6 +29,8 @@ _SPOILERS = (
     "seen += (int){s};",
     "if ({s} > {x}) seen++;",
     "{t} = {s} + {x};",
+    "{s} += {t};",
+    "{{ {s} += {x}; seen += (int){s}; {s} -= {y}; }}",
 )
 
 
