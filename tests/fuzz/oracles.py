@@ -53,7 +53,7 @@ class Oracle:
         self._process = None
 
 
-OCLGRIND = Oracle("Oclgrind", "oclgrind", "--num-threads", "1")
+OCLGRIND = Oracle("Oclgrind", "oclgrind", "--num-threads", "1", "--constant-mem-size", str(1 << 24))
 POCL = Oracle("Portable Computing Language")
 
 
