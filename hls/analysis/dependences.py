@@ -120,7 +120,7 @@ class Dependences:
         pairs: dict[tuple[Node, Node], None] = {}
         for node in body.nodes:
             for source in self._backward(loop, body, node, False):
-                load, store = _load_for(node, body), _store_for(source, body)
+                load, store = _load_for(node, body), _store_for(source, node, body)
                 pairs[load, store] = None
                 if len(pairs) > _MOST_WATCHES or not self._can_watch(loop, load.op, store.op):
                     return False
@@ -189,9 +189,15 @@ def _load_for(node: Node, body: Body) -> Node:
     return next((load for load in loads if implies(node.op.args[0], load.op.args[0])), node)
 
 
-def _store_for(node: Node, body: Body) -> Node:
-    """A load is over once a later store to its address is, even if that was switched off."""
-    return next((other for other in body.nodes if _updates(node, other)), node)
+def _store_for(node: Node, waiter: Node, body: Body) -> Node:
+    """A load is over once a later store to its address is, even if that was switched off.
+
+    A later pass may remove a store that never runs, so it must run whenever one of the two does.
+    """
+    for store in (other for other in body.nodes if _updates(node, other)):
+        if any(implies(each.op.args[0], store.op.args[0]) for each in (node, waiter)):
+            return store
+    return node
 
 
 def _updates(load: Node, store: Node) -> bool:

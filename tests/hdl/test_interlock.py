@@ -55,7 +55,7 @@ def test_a_distance_that_is_known_only_at_run_time():
     "loop",
     [
         "int j = keys[i], x = a[i]; a[i] = a[j]; a[j] = x;",
-        "int j = keys[i]; a[j] += i; if (a[j + d] & 1) a[j + d] *= 3;",
+        "int j = keys[i] + d, x = a[i], y = a[j]; if (x > y) { a[i] = y; a[j] = x; }",
     ],
 )
 def test_two_updates_in_an_iteration(loop):
@@ -110,6 +110,7 @@ def test_stores_to_an_array_on_chip_take_turns():
         ("a[i + 1] = a[i] * 3;", 0),
         ("a[a[i]] = i;", 0),
         ("a[keys[i]]++; a[keys[i] + d]++;", 3),
+        ("a[keys[i]]++; if (a[keys[i] + d] & 1) a[keys[i] + d]++;", 0),
         ("int x = a[i]; a[i] = a[d - i]; a[d - i] = x;", 2),
         ("int x = i & 1 ? a[i] : 0; a[i] = a[d - i]; a[d - i] = x;", 0),
         ("a[keys[i]]++; barrier(CLK_GLOBAL_MEM_FENCE);", 0),
