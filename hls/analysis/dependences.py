@@ -1,9 +1,8 @@
 """Which effects of a kernel must wait for which.
 
 Tokens never overtake, so if one access precedes another within an iteration it also precedes it in
-all later ones; only the reverse has to be carried round the loop. In a single work-item, a load may
-instead watch the stores of earlier iterations, and wait only for one that it meets; and
-stores may instead take turns at one port, which keeps their order.
+all later ones; only the reverse has to be carried round the loop. A single work-item may take one
+of the `shortcuts` instead.
 """
 
 from __future__ import annotations
@@ -12,19 +11,23 @@ import itertools
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
-from clweave.hls.analysis.overlap import Overlap, accesses, is_plain, synchronises, writes
-from clweave.hls.analysis.predicates import disjoint, implies
-from clweave.hls.analysis.ranges import is_invariant
+from clweave.hls.analysis.overlap import (
+    Overlap,
+    accesses,
+    is_plain,
+    is_promised,
+    synchronises,
+    writes,
+)
+from clweave.hls.analysis.predicates import disjoint
 from clweave.hls.analysis.rivals import Body, Node
-from clweave.hls.analysis.uniformity import dependents, is_single_work_item
-from clweave.hls.ir.nodes import Kernel, Loop, Op, access_size, walk
-from clweave.hls.ir.operations import EFFECTS, PURE
-from clweave.hls.network.queues import MOST_WORDS
+from clweave.hls.analysis.shortcuts import can_watch, load_for, store_for, stores_in_turn
+from clweave.hls.analysis.uniformity import is_single_work_item
+from clweave.hls.ir.nodes import Kernel, Loop, Op, walk
+from clweave.hls.ir.operations import EFFECTS
 from clweave.hls.pipework import find_feedback, forbids_overlap
 
 _MOST_WATCHES = 8
-# A load this near behind a store meets it all the time, so an interlock would gain nothing.
-_NEAR_ELEMENTS = 2
 
 
 class Dependences:
@@ -62,7 +65,9 @@ class Dependences:
         self.nodes.update(zip(effects, nodes, strict=True))
         fences = list(itertools.accumulate((node.synchronises for node in nodes), initial=0))
         if loop and self._alone and not fences[-1]:
-            self._take_turns(loop)
+            for op in stores_in_turn(self._overlap, loop):
+                self.turns[op] = len(self.turns) + 1
+                self.coherent.add(op)
         for j, later in enumerate(nodes):
             for earlier in pairs.rivals(later, later.bit - 1, attrgetter("ancestors")):
                 i = earlier.bit.bit_length() - 1
@@ -76,28 +81,6 @@ class Dependences:
                 self._analyse(later.op.body, later.op)
         if loop and not (self._alone and not fences[-1] and self._watch(loop, pairs)):
             self._carry(loop, pairs, fences[-1] > 0)
-
-    def _take_turns(self, loop: Loop) -> None:
-        """Find the buffers that an innermost loop only stores to, and perhaps twice at a place."""
-        if any(isinstance(op, Loop) for op in loop.body):
-            return
-        overlap, everything = self._overlap, accesses(loop.body)
-
-        def follows(a: Op, b: Op) -> bool:
-            return not _is_promised(loop, a, b) and overlap.across(loop, b, a)
-
-        for first in {op.attr.buffers: op for op in everything if writes(op)}.values():
-            ops = [op for op in everything if overlap.share_buffer(op, first)]
-            shapes = {(op.opcode, op.attr.buffers, *(v.type for v in op.args[2:])) for op in ops}
-            if len(shapes) > 1 or len(ops) > MOST_WORDS:
-                continue
-            pairs = list(itertools.combinations(ops, 2))
-            are_simple = all(is_plain(op) and op.attr.parts == 1 for op in ops)
-            if are_simple and any(follows(a, b) for a, b in pairs):
-                meet = [p for p in pairs if overlap.within(*p) or follows(*p) or follows(*p[::-1])]
-                for op in (op for op in ops if any(op in pair for pair in meet)):
-                    self.turns[op] = len(self.turns) + 1
-                    self.coherent.add(op)
 
     def _backward(self, loop: Loop, body: Body, node: Node, fenced: bool) -> Iterator[Node]:
         """The nodes from `node` on that it must follow in a later iteration, last first."""
@@ -120,9 +103,11 @@ class Dependences:
         pairs: dict[tuple[Node, Node], None] = {}
         for node in body.nodes:
             for source in self._backward(loop, body, node, False):
-                load, store = _load_for(node, body), _store_for(source, node, body)
+                load, store = load_for(node, body), store_for(source, node, body)
                 pairs[load, store] = None
-                if len(pairs) > _MOST_WATCHES or not self._can_watch(loop, load.op, store.op):
+                if len(pairs) > _MOST_WATCHES or not can_watch(
+                    self._overlap, loop, load.op, store.op
+                ):
                     return False
         for load, store in pairs:
             # The interlock counts the tokens between the two, so the store may not run ahead.
@@ -130,21 +115,6 @@ class Dependences:
             number = self.watches.setdefault(store.op, (len(self.watches),))
             self.watches[load.op] = self.watches.get(load.op, ()) + number
         return True
-
-    def _can_watch(self, loop: Loop, load: Op, store: Op) -> bool:
-        if (load.opcode, store.opcode) != ("load", "store") or not is_plain(load) & is_plain(store):
-            return False
-        if load.attr.parts > 1 or store.attr.parts > 1:
-            return False
-        sizes = [access_size(op) for op in (load, store)]
-        read, written = map(self._overlap.address, (load, store))
-        gap = abs(read.constant - written.constant)
-        always = is_invariant(loop, store.args[1]) or 0 < gap <= _NEAR_ELEMENTS * max(sizes)
-        if read.base == written.base and always:
-            return False
-        later = loop.body[loop.body.index(load) :]
-        unknown = (result for op in later if op.opcode not in PURE for result in op.results)
-        return store.args[1] not in dependents(later, unknown)
 
     def _conflict(self, first: Node, second: Node, loop: Loop | None, fenced: bool) -> bool:
         """Whether `second` must wait for `first`: in a later iteration of `loop`, if given.
@@ -172,7 +142,7 @@ class Dependences:
                 continue
             if (
                 (fenced and overlap.is_shared(a))
-                or (loop and not _is_promised(loop, a, b) and overlap.across(loop, a, b))
+                or (loop and not is_promised(loop, a, b) and overlap.across(loop, a, b))
                 or (not loop and overlap.within(a, b) and not _exclusive(first, second))
             ):
                 yield a, b
@@ -181,34 +151,6 @@ class Dependences:
         return fence.synchronises and (
             bool(other.ends) or any(map(self._overlap.is_shared, other.accesses))
         )
-
-
-def _load_for(node: Node, body: Body) -> Node:
-    """A store that follows a load of its address, as in an exchange, waits whenever that does."""
-    loads = (other for other in body.nodes if _updates(other, node))
-    return next((load for load in loads if implies(node.op.args[0], load.op.args[0])), node)
-
-
-def _store_for(node: Node, waiter: Node, body: Body) -> Node:
-    """A load is over once a later store to its address is, even if that was switched off.
-
-    A later pass may remove a store that never runs, so it must run whenever one of the two does.
-    """
-    for store in (other for other in body.nodes if _updates(node, other)):
-        if any(implies(each.op.args[0], store.op.args[0]) for each in (node, waiter)):
-            return store
-    return node
-
-
-def _updates(load: Node, store: Node) -> bool:
-    return (
-        (load.op.opcode, store.op.opcode) == ("load", "store")
-        and bool(load.bit & store.ancestors)
-        and load.op.args[1] == store.op.args[1]
-        and access_size(load.op) == access_size(store.op)
-        and is_plain(load.op)
-        and is_plain(store.op)
-    )
 
 
 def _transfers_conflict(first: Node, second: Node, across: bool) -> bool:
@@ -236,13 +178,6 @@ def _transfers_conflict(first: Node, second: Node, across: bool) -> bool:
     return waits and (
         not second.opcodes.isdisjoint(("push", "trap")) or not all(op.attr.blocking for op in later)
     )
-
-
-def _is_promised(loop: Loop, *ops: Op) -> bool:
-    """Whether the source says that the iterations of `loop` do not meet in these accesses."""
-    names = loop.attr.ivdep
-    listed = "*" in names or all(buffer.name in names for op in ops for buffer in op.attr.buffers)
-    return listed and all(map(is_plain, ops))
 
 
 def _exclusive(first: Node, second: Node) -> bool:

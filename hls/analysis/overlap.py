@@ -53,6 +53,13 @@ def synchronises(op: Op) -> bool:
     )
 
 
+def is_promised(loop: Loop, *ops: Op) -> bool:
+    """Whether the source says that the iterations of `loop` do not meet in these accesses."""
+    names = loop.attr.ivdep
+    listed = "*" in names or all(buffer.name in names for op in ops for buffer in op.attr.buffers)
+    return listed and all(map(is_plain, ops))
+
+
 def homes_of(buffers: Iterable[Buffer], may_alias: bool) -> frozenset[Buffer | None]:
     """With `may_alias`, all global buffers count as one, which is None."""
     return frozenset(None if may_alias and not is_on_chip(b) else b for b in buffers)

@@ -37,6 +37,24 @@ def _conjuncts(value: Value) -> list[Value]:
     return list(dict.fromkeys(found))
 
 
+def _is_counter(loop: Loop, var: Var, following: Value) -> bool:
+    """Whether one quick operation makes its next value of it and invariants alone."""
+
+    def unwired(value: Value) -> Value:
+        while (op := _definer(loop, value)) and is_wiring(op):
+            value = op.args[0]
+        return value
+
+    step = _definer(loop, unwired(following))
+    if not step or step.opcode not in _QUICK:
+        return False
+    return all(unwired(arg) is var for arg in step.args if not is_invariant(loop, arg))
+
+
+def _definer(loop: Loop, value: Value) -> Op | None:
+    return value.op if isinstance(value, Var) and not is_invariant(loop, value) else None
+
+
 def _levels(loop: Loop, known: Sequence[Var]) -> dict[Value, int]:
     """What a few quick operations make of `known` and invariants alone, and how many they are."""
     levels: dict[Value, int] = dict.fromkeys(known, 0)
@@ -107,7 +125,7 @@ class _Lookahead(Rewriter):
             early = op.results and self._early.get(op.result)
             return [early] if early else self.copy(op)
         pairs = zip(op.carried, op.nexts, strict=True)
-        counters = [var for var, following in pairs if _levels(op, [var]).get(following) == 1]
+        counters = [var for var, following in pairs if _is_counter(op, var, following)]
         levels, conjuncts = _levels(op, counters), _conjuncts(op.again)
         tests = [value for value in conjuncts if levels.get(value)]
         if not tests or not (self._single or transfers(op.body)):

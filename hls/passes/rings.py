@@ -30,14 +30,13 @@ def count_round_rings(kernel: Kernel) -> Kernel:
         loop: found
         for loop in walk(kernel.body)
         if isinstance(loop, Loop)
-        if (found := list(filter(None, (_find_ring(loop, var) for var in loop.carried))))
+        if (found := [r for n in range(len(loop.carried)) if (r := _find_ring(loop, n))])
     }
     return _RingCounter(kernel, rings).run() if rings else kernel
 
 
-def _find_ring(loop: Loop, var: Var) -> _Ring | None:
-    index = loop.carried.index(var)
-    moves = read_choices(loop, loop.nexts[index])
+def _find_ring(loop: Loop, index: int) -> _Ring | None:
+    var, moves = loop.carried[index], read_choices(loop, loop.nexts[index])
     others = {leaf for leaf in leaves(moves) if leaf.base and leaf != Leaf(var)}
     if len(others) != 1 or (step := others.pop()).terms or step.base is None:
         return None

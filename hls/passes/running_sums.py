@@ -6,9 +6,12 @@ Afterwards each total is the carried value plus what the iteration has added so 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
-from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var
+from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import Int
 from clweave.hls.passes.choosing import hurried_loops
 from clweave.hls.passes.rewriter import Rewriter
@@ -22,31 +25,40 @@ _MOST_TIME = 3
 def shorten_running_sums(kernel: Kernel) -> Kernel:
     sums: dict[Value, Var] = {}
     for loop in hurried_loops(kernel):
-        for var, following in zip(loop.carried, loop.nexts, strict=True):
-            totals = _slow_totals(loop, var, following) if isinstance(var.type, Int) else []
+        for var, totals in _slow_sums(loop):
             # Two sums may have a total in common, as in Fibonacci's.
             if sums.keys().isdisjoint(totals):
                 sums.update(dict.fromkeys(totals, var))
     return _Shortener(kernel, sums).run() if sums else kernel
 
 
-def _slow_totals(loop: Loop, var: Var, following: Value) -> list[Value]:
-    """The values on the way from `var` to `following`, if each is `var` plus something else."""
-    times: dict[Value, int] = {var: 0}
-    reached: set[Value] = {var}
+def _slow_sums(loop: Loop) -> Iterator[tuple[Var, list[Value]]]:
+    """Each, with the values on the way to its next. They are the sum plus something else."""
+    times = _time_totals(loop)
+    for var, following in zip(loop.carried, loop.nexts, strict=True):
+        if times[following].get(var, 0) > _MOST_TIME:
+            totals, pending = {following: None}, [following]
+            while pending:
+                op = producer(pending.pop(), "add", "sub", "select")
+                fresh = [v for v in op.args if var in times[v] and v not in totals] if op else []
+                totals.update(dict.fromkeys(fresh))
+                pending += fresh
+            yield var, list(totals)
+
+
+def _time_totals(loop: Loop) -> dict[Value, dict[Var, int]]:
+    """For each value, the carried integers that it only adds to, and the time that takes."""
+    bits = {var: 1 << n for n, var in enumerate(loop.carried) if isinstance(var.type, Int)}
+    sources = defaultdict[Value, int](int, bits.items())
+    times = defaultdict[Value, dict[Var, int]](dict, ((var, {var: 0}) for var in bits))
     for op in loop.body:
-        if places := [place for place, arg in enumerate(op.args) if arg in reached]:
-            reached.update(op.results)
-            totals = [op.args[place] for place in places]
-            if (op.opcode, *places) in _TIMES and all(total in times for total in totals):
-                times[op.result] = _TIMES[op.opcode, *places] + max(map(times.__getitem__, totals))
-    if times.get(following, 0) <= _MOST_TIME:
-        return []
-    needed = {following: None}
-    for op in reversed(loop.body):
-        if op.results and op.result in needed:
-            needed.update((arg, None) for arg in op.args if arg in times)
-    return list(needed)
+        sources.update(dict.fromkeys(op.results, reduce(or_, (sources[v] for v in op.args), 0)))
+        for var in {var: None for arg in op.args for var in times[arg]}:
+            places = [place for place, arg in enumerate(op.args) if sources[arg] & bits[var]]
+            before = [times[op.args[place]].get(var, -1) for place in places]
+            if (op.opcode, *places) in _TIMES and min(before) >= 0:
+                times[op.result][var] = _TIMES[op.opcode, *places] + max(before)
+    return times
 
 
 class _Shortener(Rewriter):
