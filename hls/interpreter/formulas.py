@@ -114,7 +114,7 @@ def expression(signature: Signature, *names: str) -> str | None:
 def helper(signature: Signature) -> Function:
     opcode, (source, *_), target, attr = signature
     if opcode == "lookup":
-        return attr.entries.__getitem__
+        return [entry & mask(target.width) for entry in attr.entries].__getitem__
     if opcode in _COMPARISONS:
         decode, compare = _decoder(source, 2), _COMPARISONS[opcode]
         return lambda a, b: compare(*decode(a, b))

@@ -15,9 +15,6 @@ from clweave.hls.pipeline import synthesize
 from tests.fuzz.oracles import OCLGRIND, POCL, OracleFailed
 from tests.launching import compile_kernel, emulate, launch_on, load
 
-# Neither oracle computes in `half`.
-_HALF = re.compile(r"\bhalf\d*\b(?! \*)|\b(convert|as)_half")
-
 
 class Verdict(NamedTuple):
     """`stage` is where it went wrong, if anywhere. `oracle` is the one that agreed with `emu`.
@@ -50,7 +47,8 @@ def compare(case, stages=("oracle", "passes")):
         stage = "emu"
         emu = load(kernel, case.options, "emu")
         wanted = [launch_on(emu, *launch)[0] for launch in launches]
-        if "oracle" in stages and case.exact and not _HALF.search(case.source):
+        # Neither oracle computes in `half`.
+        if "oracle" in stages and case.exact and "half" not in case.source:
             stage, short = "oracle", max(1, len(case.runs) - 1)
             oracle = _consult_oracles(case.source, launches[:short], wanted[:short])
         if "passes" in stages:
