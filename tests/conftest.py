@@ -5,6 +5,9 @@ import os
 import shutil
 import signal
 import tempfile
+from collections import Counter
+
+import pytest
 
 SETTINGS = ("CLWEAVE_DEVICE", "CLWEAVE_MEMORY_LATENCY", "CLWEAVE_STALLS", "CLWEAVE_SEED")
 
@@ -27,3 +30,13 @@ def pytest_configure(config):
         folder = tempfile.mkdtemp(prefix="clweave-tests-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     os.environ["CLWEAVE_CACHE"] = folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("sampled") and not item.get_closest_marker("conformance"):
+            if seen[item.function] % 3:
+                item.add_marker(pytest.mark.conformance)
+            seen[item.function] += 1

@@ -61,6 +61,7 @@ def failure(action):
 
 
 @pytest.mark.parametrize("cycles_per_bit", [8 * 0.975, 8 * 1.025])
+@pytest.mark.sampled
 def test_every_kernel_runs_even_if_the_adapter_is_off_the_baud_rate(plug, cycles_per_bit):
     plug(cycles_per_bit=cycles_per_bit)
     event = Rig(plug.device, PAIR).check_pair(301)

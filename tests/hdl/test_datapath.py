@@ -29,7 +29,8 @@ def test_random_loop_nest_with_early_exits(seed):
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 
 
-@pytest.mark.parametrize("width", cases(BUS_WIDTHS, quick=[32]))
+@slow
+@pytest.mark.parametrize("width", BUS_WIDTHS)
 def test_bus_width(width):
     kernel = compile_kernel("""
         kernel void k(global const long *a, global const uchar *picks, global short *out, int n) {
@@ -70,6 +71,7 @@ def test_a_barrier_that_only_some_reach_ends_the_launch_with_its_line(limit, tri
 
 
 @pytest.mark.parametrize("group", [(1, 1, 1), (2, 1, 1), (255, 1, 1), (256, 1, 1), (3, 5, 7)])
+@pytest.mark.conformance
 def test_one_build_serves_every_group_and_local_size(group):
     kernel = compile_kernel("""
         kernel void k(global int *out, local int *t, int spread) {
@@ -93,6 +95,7 @@ def test_one_build_serves_every_group_and_local_size(group):
         check_hardware(kernel, ndrange(size, group), out, local, np.int32(spread))
 
 
+@pytest.mark.conformance
 def test_a_float_sum_by_compare_and_swap_finishes():
     kernel = compile_kernel("""
         void add(volatile global float *cell, float x) {

@@ -24,7 +24,7 @@ ICE40 = "--lean --family=ice40 --clock=24"
 VARIANTS = (ICE40, "--lean", f"{ICE40} --ii=4", f"{ICE40} --compute-units=2", f"{ICE40} --lanes=2")
 
 
-@pytest.mark.parametrize("seed", cases(range(20), quick=[0]))
+@pytest.mark.parametrize("seed", cases(range(20), quick=[]))
 def test_random_loop_nest_with_barriers(seed):
     kernel = plain_kernel(seed, barriers=True, budget=3)
     options = VARIANTS[seed % len(VARIANTS)]

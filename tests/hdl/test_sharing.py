@@ -45,7 +45,8 @@ def test_a_work_item_takes_the_interval(interval):
     assert 0 < spent - 2000 * interval < 400 + 8 * interval
 
 
-@pytest.mark.parametrize("interval", cases(INTERVALS, quick=[3]))
+@pytest.mark.conformance
+@pytest.mark.parametrize("interval", INTERVALS)
 def test_an_iteration_with_barriers_takes_the_interval(interval):
     assert 1 < cycles(EXCHANGE, ndrange(1024, 64), 6, f"--ii={interval}") / (6144 * interval) < 1.2
 
@@ -70,7 +71,8 @@ def test_repetitive_kernel(seed):
     check_hardware(compile_kernel(kernel.source), *kernel.launch(), options=options, seed=seed)
 
 
-@pytest.mark.parametrize("seed", cases(range(80), quick=[1]))
+@pytest.mark.conformance
+@pytest.mark.parametrize("seed", range(80))
 def test_random_loop_nest(seed):
     kernel = plain_kernel(seed, barriers=seed % 3 > 0, budget=3)
     options = f"--ii={INTERVALS[seed % 4]} {('', '--may-alias', '--clock=200')[seed % 7 % 3]}"

@@ -312,6 +312,7 @@ shape(
 
 
 @pytest.mark.parametrize(("source", "geometry", "arguments", "limit"), SHAPES)
+@pytest.mark.sampled
 def test_shape(source, geometry, arguments, limit):
     cycles = check_hardware(compile_kernel(source), geometry, *arguments)
     assert cycles <= limit

@@ -82,6 +82,7 @@ def test_two_equal_devices_take_half_the_cycles():
     assert both.profile.end - both.profile.start == 10 * both.cycles
 
 
+@pytest.mark.conformance
 def test_sub_devices_run_side_by_side_and_share_by_their_compute_units():
     team = Team(*cl.Device("sim").create_sub_devices([BY_COUNTS, 1, 2, 0]))
     both = team.split_mix()

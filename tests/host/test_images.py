@@ -169,9 +169,10 @@ def test_a_nearest_copy_takes_a_cycle_a_pixel(sim):
     ("format", "scales"),
     [
         (BYTES, (0.4, 1, 1.7, 2, 3, 4)),
-        pytest.param(PixelFormat("RGBA", "FLOAT"), (0.4, 1, 1.25), marks=pytest.mark.conformance),
+        (PixelFormat("RGBA", "FLOAT"), (0.4, 1, 1.25)),
     ],
 )
+@pytest.mark.conformance
 def test_a_bilinear_resize_takes_little_more(sim, format, scales):
     kernel, size = sim.build(RESIZE).resize, np.array([200, 60])
     sampler = cl.Sampler(

@@ -72,6 +72,7 @@ def dask(tmp_path_factory):
             process.wait()
 
 
+@pytest.mark.conformance
 def test_a_worker_estimates_what_this_process_would(explore, dask):
     dask.start_worker("a")
     large = SOURCE.replace("int i =", "local int big[99999]; big[*in] = 1; out += big[9]; int i =")

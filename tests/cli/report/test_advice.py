@@ -75,13 +75,13 @@ TRIED = {
     "--ii=1": (ITEM_SUM, "--ii=3", ITEM_SUM, "--ii=1"),
     "--may-alias": (copy := f"\n{LOOP} a[i] = c[i];", "--may-alias", copy, ""),
     "register": (TABLE, "", TABLE.replace("t[8]", "__attribute__((register)) t[8]"), ""),
-    "--clock=60": (
+    "--clock=80": (
         mix := "uint h = 0; \n"
         + LOOP
         + " { h += b[i]; h ^= h >> 7; h += h << 3; h ^= h >> 11; } \n*b = h;",
         "",
         mix,
-        "--clock=60",
+        "--clock=80",
     ),
 }
 

@@ -54,6 +54,7 @@ def check_usable(group):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.conformance
 def test_kernels_that_block_each_other_are_all_named(device):
     group = Group(STUBBORN, device)
     ended = group.start(left=(ONE, 0, 0), right=(ONE, np.zeros(1, np.int32), 1))

@@ -185,6 +185,7 @@ kernel void consume(read_only pipe int source, global int *out) {
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.conformance
 def test_a_pipe_argument_holds_exactly_its_packets(device):
     group, data = Group(ARGUMENTS, device, "-cl-std=CL2.0"), numbers(120)
     for pipe in (Pipe(1, 100), Pipe(2, 3)):

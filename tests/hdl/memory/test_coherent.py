@@ -25,6 +25,7 @@ def coherent(ports, **options):
 
 
 @pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.sampled
 def test_accesses_see_each_other(mix):
     bus_width, ports = MIXES[mix]
     bench = coherent(ports, bus_width=bus_width)
@@ -68,6 +69,7 @@ def test_a_line_is_not_fetched_before_its_write_back_lands():
 
 
 @pytest.mark.parametrize("ports", [[LOAD, STORE, ADD], [STORE, STORE]], ids=["mixed", "stores"])
+@pytest.mark.sampled
 def test_more_lines_of_one_hash_than_there_are_ways(ports):
     bench = coherent(ports)
     launch = bench.run(shared(bench, 150, [*colliding(4), 0]), latency=4, gaps=0.1)

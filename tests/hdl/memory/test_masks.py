@@ -29,6 +29,7 @@ def exercise(kind, shape, bus_width):
 
 @pytest.mark.parametrize("shape", SHAPES[:4], ids=str)
 @pytest.mark.parametrize("kinds", [KINDS[:2], KINDS[2:]], ids=["load", "store"])
+@pytest.mark.sampled
 def test_random_masks(kinds, shape):
     exercise(kinds[SHAPES.index(shape) % 2], shape, 256)
 
@@ -42,6 +43,7 @@ def test_random_masks_on_every_unit(kind, shape, bus_width):
 
 
 @pytest.mark.parametrize("align", [4, 16])
+@pytest.mark.sampled
 def test_masked_accesses_see_each_other(align):
     ports = Port("load", 16, align, parts=4), Port("store", 16, align, parts=8), Port("load", 4, 4)
     bench = Bench(MemoryUnit("coherent", ports))
@@ -49,6 +51,7 @@ def test_masked_accesses_see_each_other(align):
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "coherent"])
+@pytest.mark.sampled
 def test_disabled_parts_may_lie_outside_the_memory(kind):
     ports = Port("load", 16, 4, parts=4), Port("store", 16, 4, parts=4)
     bench = Bench(MemoryUnit(kind, ports) if kind == "coherent" else unit(kind, 16, 4, 4))
@@ -62,6 +65,7 @@ def test_disabled_parts_may_lie_outside_the_memory(kind):
 
 
 @pytest.mark.parametrize("align", [4, 16])
+@pytest.mark.sampled
 def test_four_lanes_fill_the_bus(align):
     bench = Bench(*(unit(kind, 16, align, 4) for kind in ("stream", "stream", "coalescer")))
     starts = ((k << 14) + align * (k + 1) for k in range(3))

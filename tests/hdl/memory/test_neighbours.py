@@ -33,6 +33,7 @@ def sliding(size, align, step, parts=1):
     ],
     ids=["floats", "bytes", "pair", "mixed"],
 )
+@pytest.mark.sampled
 def test_neighbours_are_right_for_any_addresses(each, bus_width, seed, count):
     bench = Bench(each, bus_width=bus_width, seed=seed)
     rng = bench.rng
@@ -62,6 +63,7 @@ def test_a_disabled_neighbour_may_lie_outside_the_memory():
 
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize(("size", "taps", "word"), [(4, 3, 8), (1, 5, 4), (4, 5, 16)])
+@pytest.mark.sampled
 def test_a_clamped_row_takes_one_cycle_each(size, taps, word, direction):
     streams = (
         [size * min(max(x + dx, 0), 199) for x in range(200)[::direction]]
@@ -73,6 +75,7 @@ def test_a_clamped_row_takes_one_cycle_each(size, taps, word, direction):
 @pytest.mark.parametrize(
     "shape", [(12, 4, 4), (3, 1, 1), (2, 1, 1), (9, 1, 3), (12, 8, 8), (24, 4, 16, 6)], ids=str
 )
+@pytest.mark.sampled
 def test_a_sliding_window(shape):
     assert cycles_lost([sliding(*shape)], [shape[2] * index for index in range(150)]) == 0
     bench = Bench(sliding(*shape))

@@ -20,6 +20,7 @@ LONG = [pytest.param(seed, 1500, marks=pytest.mark.conformance) for seed in rang
 
 @pytest.mark.parametrize(("seed", "count"), [(0, 500), *LONG])
 @pytest.mark.parametrize("name", UNITS)
+@pytest.mark.sampled
 def test_no_access_meets_a_stale_line(monkeypatch, name, seed, count):
     def small_ring(unit, target):
         return replace(plan_ring(unit, target), slots=16, window=6)

@@ -26,6 +26,7 @@ def cycles_lost(units, *streams, tokens=None):
 
 @pytest.mark.parametrize("kind", ["stream", "cache", "coalescer", "combiner"])
 @pytest.mark.parametrize(("size", "step"), [(1, 1), (4, 4), (4, -4), (4, 0), (12, 12), (32, 32)])
+@pytest.mark.sampled
 def test_a_sequence_takes_one_cycle_each(kind, size, step):
     start = 2048 if step > 0 else 2048 - size
     assert cycles_lost([unit(kind, size)], [start + step * index for index in range(200)]) == 0
@@ -88,6 +89,7 @@ def test_interleaved_stores_become_whole_lines(streams, stride):
     [[0] * 300, [4 * (index * index % 251) % 64 for index in range(300)], range(0, 12000, 16)],
     ids=["counter", "histogram", "stream"],
 )
+@pytest.mark.sampled
 def test_atomics_take_one_cycle_each(offsets):
     assert cycles_lost([MemoryUnit("coherent", (ADD,))], offsets) == 0
 

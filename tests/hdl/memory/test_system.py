@@ -48,6 +48,7 @@ def test_no_units():
 
 
 @pytest.mark.parametrize("bus_width", BUS_WIDTHS)
+@pytest.mark.sampled
 def test_units_share_the_master(bus_width):
     bench = Bench(*EVERY_KIND[:4], unit("stream"), unit("coalescer", 16), bus_width=bus_width)
     bench.run(separate(bench, 50), stalls=0.3, latency=7)
@@ -86,6 +87,7 @@ def test_equal_units_are_defined_once():
     assert len(definitions) == 2
 
 
+@pytest.mark.conformance
 def test_icarus_agrees_on_every_pin_and_shows_no_unknown(tmp_path):
     bench = Bench(*EVERY_KIND)
     bench.run(accesses(*[[None] * 3] * len(bench.ports)))

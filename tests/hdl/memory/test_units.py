@@ -19,6 +19,7 @@ def exercise(kind, size, align, bus_width, count):
 
 @pytest.mark.parametrize("shape", range(len(SHAPES)), ids=map(str, SHAPES))
 @pytest.mark.parametrize("kinds", [KINDS[:2], KINDS[2:]], ids=["load", "store"])
+@pytest.mark.sampled
 def test_sizes_and_alignments(kinds, shape):
     size, align = SHAPES[shape]
     bus_width = BUS_WIDTHS[shape % len(BUS_WIDTHS)]
@@ -102,6 +103,7 @@ def test_a_burst_covers_only_the_beats_that_were_stored():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sampled
 def test_a_stalled_port_holds_up_no_other(kind):
     bench = Bench(unit(kind), unit("stream"), unit("coalescer"))
     program = [Access(0, 64 * line) for line in range(300)]

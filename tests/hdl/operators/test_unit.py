@@ -32,6 +32,7 @@ def test_common_operators(signature, common_mismatches):
 
 
 @pytest.mark.parametrize("signature", VARIED, ids=describe)
+@pytest.mark.conformance
 def test_other_widths_and_roundings(signature, varied_mismatches):
     assert varied_mismatches[signature] == []
 

@@ -24,6 +24,7 @@ def seeds(quick, total):
 
 
 @pytest.mark.parametrize("seed", seeds(30, 600))
+@pytest.mark.sampled
 def test_random_plans_match_an_array_of_bytes(seed):
     check_random_program(random_ram(random.Random(seed)), seed, 300, stalls=seed % 3 * 0.15)
 
@@ -49,6 +50,7 @@ def test_random_plans_match_an_array_of_bytes(seed):
         "shared",
     ],
 )
+@pytest.mark.sampled
 def test_awkward_plans_match_an_array_of_bytes(ram):
     check_random_program(ram, 1, 300, stalls=0.1)
 

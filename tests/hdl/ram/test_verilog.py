@@ -58,6 +58,7 @@ def run(folder, name, *arguments):
         ),
     ],
 )
+@pytest.mark.sampled
 def test_icarus_gives_the_same_answers_and_no_x(ram, tmp_path):
     trace = check_random_program(ram, 0, 150, stalls=0.1).trace
     bench = Bench(ram)
@@ -95,6 +96,7 @@ def count(cells, *prefixes):
     ],
     ids=["ecp5", "ice40", "xc7"],
 )
+@pytest.mark.sampled
 def test_yosys_maps_to_block_ram_and_emulates_nothing(command, block, blocks, register, tmp_path):
     ram = Ram(2048, (store(1), load(4)))
     cells = synthesize(ram, command, tmp_path)

@@ -50,6 +50,7 @@ def test_random_kernels_lane_by_lane(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(200, 208))
+@pytest.mark.sampled
 def test_random_kernels_in_sections(seed):
     """Transfers at both ends and beside each barrier put nearly all of a kernel into sections."""
     random, tap = plain_kernel(seed, barriers=seed % 2 == 0), "write_channel_nb_intel(tap, 1);"

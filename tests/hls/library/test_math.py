@@ -28,6 +28,7 @@ def check_bound(name, args):
 
 
 @pytest.mark.parametrize(("name", "dtype"), CASES)
+@pytest.mark.sampled
 def test_special_values_and_bound(name, dtype):
     check_bound(name, special_arguments(ALL[name].parameters, dtype))
     check_bound(name, arguments(name, ALL[name], dtype, 480))

@@ -43,6 +43,7 @@ def test_buffers_that_may_be_one_get_no_cells():
     assert cells("atomic_inc(a); atomic_inc(b);", "--may-alias") == []
 
 
+@pytest.mark.conformance
 def test_compute_units_and_lanes_share_cells():
     kernel = compile_kernel(
         source("if (b[i] & 1) atomic_add(a + n, b[i]); atomic_max(a + n + 1, b[i]);")

@@ -80,6 +80,7 @@ def test_each_option_keeps_results_close_and_saves_area(options):
     np.testing.assert_allclose(got, x * y - y**0.5 / x + x / s + x * 0.1 + y + y / 3 * x, 1e-6)
 
 
+@pytest.mark.conformance
 def test_relaxed_hardware_agrees_with_the_emulator():
     given = arguments()
     check_hardware(compile_kernel(source(MIXED), FAST), ndrange(4000), *given, options=FAST)
