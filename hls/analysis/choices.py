@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.ir.builder import constant
-from clweave.hls.ir.nodes import Const, Loop, Value, producer
+from clweave.hls.ir.nodes import Const, Loop, Value, Var, producer
 from clweave.hls.ir.types import BOOL, Type
 
 # What lies deeper is a base.
@@ -58,6 +58,12 @@ def leaves(tree: Tree) -> Iterator[Leaf]:
     else:
         yield from leaves(tree.chosen)
         yield from leaves(tree.other)
+
+
+def only_step(moves: Tree, var: Var) -> Leaf | None:
+    """The leaf that neither keeps `var` nor restarts it from an invariant, if there is just one."""
+    steps = {leaf for leaf in leaves(moves) if leaf.base and leaf != Leaf(var)}
+    return steps.pop() if len(steps) == 1 else None
 
 
 def _truncated(tree: Tree, type: Type) -> Tree | None:

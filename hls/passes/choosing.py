@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 
 from clweave.hls.analysis.choices import Leaf, Tree
-from clweave.hls.analysis.uniformity import is_single_work_item
+from clweave.hls.analysis.uniformity import dependents, is_single_work_item
 from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, walk
 from clweave.hls.ir.operations import PURE
 from clweave.hls.passes.rewriter import Rewriter
@@ -23,11 +23,8 @@ def hurried_loops(kernel: Kernel) -> Iterator[Loop]:
 
 def feeds(loop: Loop, source: Op, sinks: Sequence[Value]) -> bool:
     """Whether logic alone leads there. A few cycles hardly add to a way through memory."""
-    reached: set[Value] = {source.result}
-    for op in loop.body:
-        if op.opcode in PURE and not reached.isdisjoint(op.args):
-            reached.add(op.result)
-    return not reached.isdisjoint(sinks)
+    logic = [op for op in loop.body if op.opcode in PURE]
+    return not dependents(logic, [source.result]).isdisjoint(sinks)
 
 
 class Chooser(Rewriter):

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clweave.hls.analysis.choices import Choice, Leaf, Tree, leaves, read_choices
+from clweave.hls.analysis.choices import Choice, Leaf, Tree, leaves, only_step, read_choices
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import BOOL, Int
@@ -63,8 +63,7 @@ def _find_counters(loop: Loop) -> Iterator[_Counter]:
     for var, init, following in zip(loop.carried, loop.inits, loop.nexts, strict=True):
         if isinstance(var.type, Int) and var.type != BOOL:
             moves = read_choices(loop, following)
-            steps = {leaf for leaf in leaves(moves) if leaf.base and leaf != Leaf(var)}
-            if isinstance(moves, Choice) and len(steps) == 1 and (step := steps.pop()).base is var:
+            if isinstance(moves, Choice) and (step := only_step(moves, var)) and step.base is var:
                 yield _Counter(var, init, moves, step)
 
 

@@ -37,9 +37,9 @@ def _find_tests(loop: Loop) -> dict[Op, _Test]:
     tests: dict[Op, _Test] = {}
     for op in loop.body:
         for place, var in enumerate(op.args) if op.opcode in ("flt", "fle") else ():
-            moves = read_choices(loop, nexts.get(var, var))
-            stays = var in nexts and Leaf(var) in leaves(moves)
-            if stays and isinstance(moves, Choice) and feeds(loop, op, [nexts[var]]):
+            if var not in nexts or not isinstance(moves := read_choices(loop, nexts[var]), Choice):
+                continue
+            if Leaf(var) in leaves(moves) and feeds(loop, op, [nexts[var]]):
                 tests[op] = _Test(op, place, moves, None)
         for first, second in (op.args, op.args[::-1]) if op.opcode == "or" else ():
             less, tested = producer(first, "flt"), _tested_for_nan(second)

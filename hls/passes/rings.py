@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clweave.hls.analysis.choices import Leaf, Tree, leaves, read_choices
+from clweave.hls.analysis.choices import Leaf, Tree, leaves, only_step, read_choices
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var, producer, walk
@@ -37,8 +37,7 @@ def count_round_rings(kernel: Kernel) -> Kernel:
 
 def _find_ring(loop: Loop, index: int) -> _Ring | None:
     var, moves = loop.carried[index], read_choices(loop, loop.nexts[index])
-    others = {leaf for leaf in leaves(moves) if leaf.base and leaf != Leaf(var)}
-    if len(others) != 1 or (step := others.pop()).terms or step.base is None:
+    if not (step := only_step(moves, var)) or step.terms or step.base is None:
         return None
     remainder = producer(step.base, "urem", "srem")
     if not remainder or not is_invariant(loop, remainder.args[1]):
