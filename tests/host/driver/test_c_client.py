@@ -90,6 +90,13 @@ def children_of(parent):
                 yield int(path.parent.name)
 
 
+def files_of(process):
+    for path in Path(f"/proc/{process}/fd").iterdir():
+        # The process runs on, and closes the modules that it imports.
+        with contextlib.suppress(FileNotFoundError):
+            yield os.readlink(path)
+
+
 def test_calls_and_callbacks_fail_when_the_server_dies(waiting):
     process, server, _ = waiting
     os.kill(server, signal.SIGKILL)
@@ -109,7 +116,7 @@ def test_server_ends_when_the_client_dies(waiting):
 
 def test_server_has_only_nameless_connected_sockets(waiting):
     _, server, _ = waiting
-    links = " ".join(map(os.readlink, Path(f"/proc/{server}/fd").iterdir()))
+    links = " ".join(files_of(server))
     rows = [line.split() for line in Path(f"/proc/{server}/net/unix").read_text().splitlines()]
     # A row with a path has an eighth column, and state 03 is "connected".
     paired = {row[6] for row in rows if len(row) == 7 and row[5] == "03"}
