@@ -9,8 +9,10 @@ from tests.fuzz.generator import control, statements
 from tests.fuzz.generator.datatypes import Array, Number, Record, declare
 from tests.fuzz.generator.expressions import constant, initializer, tame, value
 from tests.fuzz.generator.scopes import Buffer, Place, Program, Scope, Term
+from tests.fuzz.generator.tangles import tangle
 from tests.fuzz.generator.themes import THEMES, Theme
 
+FIRST_TANGLE = 1_000_000
 _GROUPS = {
     1: ([1], [2], [3], [4], [7], [8], [16], [24], [64], [256]),
     2: ([1, 1], [1, 3], [3, 2], [4, 2], [2, 4], [8, 5], [16, 4], [32, 8]),
@@ -38,7 +40,9 @@ _RELAXATIONS = (
 
 
 def generate(seed):
-    """Two seeds in five give a kernel of any statements, and the others one with a theme."""
+    """Below the tangles, two seeds in five give any statements, and the others have a theme."""
+    if seed >= FIRST_TANGLE:
+        return tangle(seed)
     rng = random.Random(f"theme {seed}")
     if rng.random() < 0.4:
         return any_kernel(seed, 3 + seed % 5)
