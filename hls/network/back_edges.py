@@ -8,7 +8,7 @@ from collections import defaultdict
 from clweave.hls.ir.nodes import Const, Op
 from clweave.hls.network.costs import Register
 from clweave.hls.network.delays import distance
-from clweave.hls.network.model import BackEdge, Region
+from clweave.hls.network.model import BackEdge, Cluster, Region
 from clweave.hls.network.queues import SHALLOW_DEPTH, fifo_latency
 
 
@@ -27,12 +27,11 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
         is_preset = _preset(receive) is not None
         groups[reader, stages[receive], writer, distance(receive), is_preset].append(send)
 
-    edges = []
+    edges, decisions = [], [_decision(step.cluster) for step in body.steps]
     for (reader, read_stage, writer, apart, _), members in groups.items():
         cluster = body.steps[writer].cluster
         write_stage = max(cluster.stages[send] for send in members)
         cluster.stages.update(dict.fromkeys(members, write_stage))
-        decided = max(s if op.opcode == "decide" else 0 for op, s in cluster.stages.items())
         edge = BackEdge(
             sent=tuple(send.args[1] for send in members),
             received=tuple(sends[send].result for send in members),
@@ -40,7 +39,7 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
             read_stage=read_stage,
             writer=writer,
             write_stage=write_stage,
-            notice_stage=max(write_stage - read_stage, decided),
+            notice_stage=max(write_stage - read_stage, decisions[writer]),
             distance=apart,
             presets=tuple(filter(None, (_preset(sends[send]) for send in members))),
         )
@@ -49,6 +48,10 @@ def join_back_edges(body: Region, sends: dict[Op, Op], *, deep: bool) -> list[Ba
         edge.recurrence = math.ceil(cycles / apart)
         edges.append(edge)
     return edges
+
+
+def _decision(cluster: Cluster) -> int:
+    return max((s for op, s in cluster.stages.items() if op.opcode == "decide"), default=0)
 
 
 def _preset(receive: Op) -> Const | None:

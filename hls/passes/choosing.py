@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
 from clweave.hls.analysis.choices import Leaf, Tree
-from clweave.hls.analysis.uniformity import dependents, is_single_work_item
-from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, walk
-from clweave.hls.ir.operations import PURE
+from clweave.hls.analysis.uniformity import is_single_work_item
+from clweave.hls.ir.nodes import Kernel, Loop, Value, walk
 from clweave.hls.passes.rewriter import Rewriter
 from clweave.hls.pipework import transfers
 
@@ -19,12 +18,6 @@ def hurried_loops(kernel: Kernel) -> Iterator[Loop]:
     for op in walk(kernel.body):
         if isinstance(op, Loop) and (single or transfers(op.body)) and (op.attr.ii or 1) == 1:
             yield op
-
-
-def feeds(loop: Loop, source: Op, sinks: Sequence[Value]) -> bool:
-    """Whether logic alone leads there. A few cycles hardly add to a way through memory."""
-    logic = [op for op in loop.body if op.opcode in PURE]
-    return not dependents(logic, [source.result]).isdisjoint(sinks)
 
 
 class Chooser(Rewriter):

@@ -11,10 +11,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clweave.hls.analysis.choices import Choice, Leaf, Tree, leaves, only_step, read_choices
+from clweave.hls.analysis.flow import Flow
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.ir.nodes import FALSE, TRUE, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import BOOL, Int
-from clweave.hls.passes.choosing import Chooser, feeds, hurried_loops
+from clweave.hls.passes.choosing import Chooser, hurried_loops
 from clweave.hls.passes.rewriter import LoopDraft
 
 _COMPARISONS = ("eq", "ult", "slt")
@@ -68,13 +69,15 @@ def _find_counters(loop: Loop) -> Iterator[_Counter]:
 
 
 def _find_tests(loop: Loop) -> dict[Op, _Test]:
-    """The comparisons that their own counter's next value, or the loop's exit, waits for."""
+    """The comparisons that their own counter's next value, or the loop's exit, waits for.
+
+    A few cycles hardly add to a way through memory, so only logic counts.
+    """
     counters: dict[Value | None, _Counter] = {each.var: each for each in _find_counters(loop)}
-    nexts: dict[Value, Value] = dict(zip(loop.carried, loop.nexts, strict=True))
-    tests, forecasts = {}, Counter[Var]()
+    flow, tests, forecasts = Flow(loop), {}, Counter[Var]()
     for op in loop.body if counters else ():
         test = op.opcode in _COMPARISONS and _read_test(loop, op, counters)
-        if test and feeds(loop, op, (loop.again, nexts[test.counter.var])):
+        if test and (flow.decides(op.result) or flow.feeds(op.result, test.counter.var)):
             tests[op] = test
             forecasts[test.counter.var] += sum(bool(x.base) for x in set(leaves(test.operand)))
     crowded = {var for var, count in forecasts.items() if count > _MOST_FORECASTS}

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clweave.hls.analysis.choices import Choice, Leaf, leaves, read_choices
+from clweave.hls.analysis.flow import Flow
 from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import I8, Float, Int
-from clweave.hls.passes.choosing import Chooser, feeds, hurried_loops
+from clweave.hls.passes.choosing import Chooser, hurried_loops
 from clweave.hls.passes.rewriter import LoopDraft
 
 
@@ -33,13 +34,14 @@ def compare_by_keys(kernel: Kernel) -> Kernel:
 
 
 def _find_tests(loop: Loop) -> dict[Op, _Test]:
-    nexts: dict[Value, Value] = dict(zip(loop.carried, loop.nexts, strict=True))
+    flow = Flow(loop)
     tests: dict[Op, _Test] = {}
     for op in loop.body:
         for place, var in enumerate(op.args) if op.opcode in ("flt", "fle") else ():
-            if var not in nexts or not isinstance(moves := read_choices(loop, nexts[var]), Choice):
+            if var not in flow.nexts or not flow.feeds(op.result, var):
                 continue
-            if Leaf(var) in leaves(moves) and feeds(loop, op, [nexts[var]]):
+            moves = read_choices(loop, flow.nexts[var])
+            if isinstance(moves, Choice) and Leaf(var) in leaves(moves):
                 tests[op] = _Test(op, place, moves, None)
         for first, second in (op.args, op.args[::-1]) if op.opcode == "or" else ():
             less, tested = producer(first, "flt"), _tested_for_nan(second)

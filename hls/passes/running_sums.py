@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
 
+from clweave.hls.analysis.flow import Flow
 from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var, producer
 from clweave.hls.ir.types import Int
 from clweave.hls.passes.choosing import hurried_loops
@@ -47,7 +48,8 @@ def _slow_sums(loop: Loop) -> Iterator[tuple[Var, list[Value]]]:
 
 
 def _time_totals(loop: Loop) -> dict[Value, dict[Var, int]]:
-    """For each value, the carried integers that it only adds to, and the time that takes."""
+    """For each value, the carried integers that it feeds and only adds to, and how long it takes."""
+    flow = Flow(loop)
     bits = {var: 1 << n for n, var in enumerate(loop.carried) if isinstance(var.type, Int)}
     sources = defaultdict[Value, int](int, bits.items())
     times = defaultdict[Value, dict[Var, int]](dict, ((var, {var: 0}) for var in bits))
@@ -56,7 +58,7 @@ def _time_totals(loop: Loop) -> dict[Value, dict[Var, int]]:
         for var in {var: None for arg in op.args for var in times[arg]}:
             places = [place for place, arg in enumerate(op.args) if sources[arg] & bits[var]]
             before = [times[op.args[place]].get(var, -1) for place in places]
-            if (op.opcode, *places) in _TIMES and min(before) >= 0:
+            if (op.opcode, *places) in _TIMES and min(before) >= 0 and flow.feeds(op.result, var):
                 times[op.result][var] = _TIMES[op.opcode, *places] + max(before)
     return times
 

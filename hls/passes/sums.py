@@ -7,9 +7,11 @@ partial sums in RAM. Minima, maxima and bitwise operations count as integer sums
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
+from clweave.hls.analysis.flow import Flow
 from clweave.hls.analysis.uniformity import is_single_work_item
 from clweave.hls.ir.builder import constant
 from clweave.hls.ir.nodes import (
@@ -24,7 +26,6 @@ from clweave.hls.ir.nodes import (
     Storage,
     Value,
     Var,
-    operands,
     walk,
 )
 from clweave.hls.ir.types import I64, Float, Int, Pointer, Space
@@ -83,25 +84,32 @@ def reorder_sums(kernel: Kernel) -> Kernel:
 
 
 def _find_sums(loop: Loop, kind: type) -> list[_Sum]:
-    sums = (_follow(loop, var) for var in loop.carried if isinstance(var.type, kind))
-    # A lone integer operation is as quick as it can be.
-    return [each for each in sums if each and (kind is Float or not _is_lone(loop, each))]
+    flows, sums, taken = cache(Flow), [], set[Value]()
+    for var in loop.carried:
+        each = _follow(loop, var, flows) if isinstance(var.type, kind) else None
+        # A lone integer operation is as quick as it can be. Of two sums that end in one total,
+        # as in `both = s + t`, the second is a term of the first and must keep its value.
+        if each and (kind is Float or not _is_lone(loop, each)) and taken.isdisjoint(each.totals):
+            sums.append(each)
+            taken |= each.totals
+    return sums
 
 
 def _is_lone(loop: Loop, each: _Sum) -> bool:
     return len(each.totals) == 2 and each.adder in loop.body
 
 
-def _follow(loop: Loop, var: Var) -> _Sum | None:
+def _follow(loop: Loop, var: Var, flows: Callable[[Loop], Flow]) -> _Sum | None:
+    flow = flows(loop)
+    if flow.feeds_others(var, var):
+        return None
     totals: set[Value] = {var}
     adders: dict[str, Op] = {}
-    for op in loop.body:
-        if totals.isdisjoint(operands(op)):
-            continue
+    for op in flow.readers(totals):
         places = [index for index, arg in enumerate(op.args) if arg in totals]
         if isinstance(op, Loop):
             alone = len(places) == 1 and totals.isdisjoint((op.predicate, *op.captures))
-            if not (inner := _follow(op, op.carried[places[0] - 1]) if alone else None):
+            if not (inner := _follow(op, op.carried[places[0] - 1], flows) if alone else None):
                 return None
             totals.update(r for r, v in zip(op.results, op.exits, strict=True) if v in inner.totals)
             adders[inner.opcode] = inner.adder
@@ -112,11 +120,8 @@ def _follow(loop: Loop, var: Var) -> _Sum | None:
             totals.add(op.result)
         else:
             return None
-    feeds = [
-        v for v, following in zip(loop.carried, loop.nexts, strict=True) if following in totals
-    ]
-    leaves = totals.intersection(loop.exits)
-    if len(adders) != 1 or feeds != [var] or len(leaves) != 1 or loop.again in totals:
+    stays = flow.nexts[var] in totals and not any(flow.feeds_others(each, var) for each in totals)
+    if not stays or len(adders) != 1 or len(totals.intersection(loop.exits)) != 1:
         return None
     ((opcode, adder),) = adders.items()
     return _Sum(var, totals, adder, opcode)
