@@ -20,6 +20,7 @@ from clweave.hls.network.model import Network
 from clweave.hls.options import BuildOptions
 from clweave.hls.passes.addresses import reassociate_addresses
 from clweave.hls.passes.bounds import check_bounds
+from clweave.hls.passes.choice_trees import flatten_choices
 from clweave.hls.passes.copies import address_copies
 from clweave.hls.passes.counters import predict_counters
 from clweave.hls.passes.crowding import refuse_crowded_arrays, refuse_many_accesses
@@ -107,7 +108,7 @@ def synthesize(kernel: Kernel, options: BuildOptions, observe: Observer | None =
     run(fence_locks)
     repeat(partial(forward_memory, **alias), partial(promote_loop_cells, **alias))
     run(share_products, partial(share_loads, **alias), partial(carry_stored_values, **alias))
-    run(share_operators, reorder_integer_sums)
+    run(share_operators, flatten_choices, reorder_integer_sums)
     if not lean:
         run(partial(separate_stores, **alias, interval=interval))
     run(partial(merge_accesses, **alias, target=options.target))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -17,6 +18,18 @@ def negation(value: Value) -> Value | None:
     """The predicate of which `value` is the `not`, if it is one."""
     op = producer(value, "xor")
     return op.args[0] if op and _is_true(op.args[1]) else None
+
+
+def joined_by(opcode: str, value: Value, most: float = math.inf) -> list[Value]:
+    """The operands of a tree of `and` or of `or`, which is opened until about `most` are found."""
+    found: dict[Value, None] = {}
+    pending = [value]
+    while pending:
+        if (op := producer(value := pending.pop(), opcode)) and len(found) + len(pending) < most:
+            pending += op.args
+        else:
+            found[value] = None
+    return list(found)
 
 
 @lru_cache(maxsize=256)
@@ -58,6 +71,19 @@ def disjoint(first: Value, second: Value) -> bool:
         or _follows(known, second, False, 3)
         or _follows(other, first, False, 3)
     )
+
+
+def exclusive(first: Value, second: Value) -> bool:
+    """As `disjoint`, at more cost: this also knows that the cases of a `switch` are."""
+    ours, theirs = _known_values(first), _known_values(second)
+    return any(theirs.get(v, ours[v]) != ours[v] for v in ours) or disjoint(first, second)
+
+
+@lru_cache(maxsize=256)
+def _known_values(predicate: Value) -> Mapping[Value, Value]:
+    """The constants that values equal wherever `predicate` holds."""
+    tests = (producer(value, "eq") for value, holds in literals(predicate) if holds)
+    return {op.args[0]: op.args[1] for op in tests if op and isinstance(op.args[1], Const)}
 
 
 def _follows(known: Mapping[Literal, None], value: Value, truth: bool, depth: int) -> bool:

@@ -6,7 +6,7 @@ pair can describe a value both as signed and as unsigned.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from clweave.hls.analysis.predicates import literals
 from clweave.hls.ir.nodes import Const, Kernel, Loop, Op, Value, Var, producer
@@ -14,6 +14,9 @@ from clweave.hls.ir.types import Int, mask
 from clweave.hls.limits import MAX_ID, max_group_size
 
 Interval = tuple[int, int]
+
+# Looking further for each of many carried values would take quadratic time.
+_MOST_ASSIGNED = 256
 
 
 class Ranges:
@@ -164,6 +167,9 @@ class Ranges:
             if isinstance(var.type, Int):
                 self._record(var, self._carried(loop, var, init, following))
         self._visit(loop.body)
+        for var, init, following in zip(loop.carried, loop.inits, loop.nexts, strict=True):
+            if isinstance(var.type, Int) and var not in self._known:
+                self._record(var, self._hull([init, *_assigned(var, following)]))
         for result, value in zip(loop.results, loop.exits, strict=True):
             if isinstance(result.type, Int):
                 # A loop that is switched off may give 0.
@@ -213,6 +219,18 @@ def induction_step(loop: Loop, var: Var) -> Value | None:
         return None
     step = total.args[1] if total.args[0] is var else total.args[0]
     return step if is_invariant(loop, step) else None
+
+
+def _assigned(var: Var, following: Value) -> Iterator[Value]:
+    """What a carried value may become other than itself, such as the states of a machine."""
+    seen, pending = set[Value]([var]), [following]
+    while pending:
+        if (value := pending.pop()) not in seen:
+            seen.add(value)
+            if len(seen) < _MOST_ASSIGNED and (choice := producer(value, "select")):
+                pending += choice.args[1:]
+            else:
+                yield value
 
 
 def _span(interval: Interval) -> int:

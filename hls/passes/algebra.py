@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from clweave.hls.analysis.predicates import disjoint, implies, negation
+from clweave.hls.analysis.predicates import disjoint, implies, joined_by, negation
 from clweave.hls.ir.builder import Builder, constant
 from clweave.hls.ir.nodes import FALSE, TRUE, UNORDERED, Const, Value, producer
 from clweave.hls.ir.types import BOOL, I8, I64, Int, Type, mask
 
 Args = tuple[Value, ...]
 Rule = Callable[[Builder, str, Args, Type], Value | None]
+
+_MOST_TESTS = 3
 
 
 def _gather_constants(b: Builder, opcode: str, args: Args, type: Type) -> Value | None:
@@ -119,8 +121,23 @@ def _select(b: Builder, opcode: str, args: Args, type: Type) -> Value | None:
             return b.emit("and", b.invert(condition), other)
         if other == TRUE:
             return b.emit("or", b.invert(condition), chosen)
-    elif isinstance(type, Int) and (chosen, other) == (Const(type, 1), Const(type, 0)):
-        return b.resize(condition, type.width)
+    elif isinstance(type, Int):
+        if (chosen, other) == (Const(type, 1), Const(type, 0)):
+            return b.resize(condition, type.width)
+        return _equal_anyway(condition, chosen, other)
+    return None
+
+
+def _equal_anyway(condition: Value, chosen: Value, other: Value) -> Value | None:
+    """As in `if (v != last) last = v`, which leaves `v` either way."""
+
+    def equates(test: Value | None) -> bool:
+        return bool(test and (op := producer(test, "eq")) and {*op.args} == {chosen, other})
+
+    if any(map(equates, joined_by("and", condition, _MOST_TESTS))):
+        return other
+    if any(equates(negation(test)) for test in joined_by("or", condition, _MOST_TESTS)):
+        return chosen
     return None
 
 

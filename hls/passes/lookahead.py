@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from clweave.hls.analysis.predicates import joined_by
 from clweave.hls.analysis.ranges import is_invariant
 from clweave.hls.analysis.uniformity import is_single_work_item
-from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, operands, producer
+from clweave.hls.ir.nodes import Kernel, Loop, Op, Value, Var, operands
 from clweave.hls.network.costs import is_wiring
 from clweave.hls.passes.rewriter import LoopDraft, Rewriter
 from clweave.hls.passes.trees import combine
@@ -25,16 +26,6 @@ _MOST_LEVELS = 3
 
 def look_ahead(kernel: Kernel) -> Kernel:
     return _Lookahead(kernel).run() if is_single_work_item(kernel) or is_joined(kernel) else kernel
-
-
-def _conjuncts(value: Value) -> list[Value]:
-    found, pending = [], [value]
-    while pending:
-        if op := producer(value := pending.pop(), "and"):
-            pending += op.args
-        else:
-            found.append(value)
-    return list(dict.fromkeys(found))
 
 
 def _is_counter(loop: Loop, var: Var, following: Value) -> bool:
@@ -126,7 +117,7 @@ class _Lookahead(Rewriter):
             return [early] if early else self.copy(op)
         pairs = zip(op.carried, op.nexts, strict=True)
         counters = [var for var, following in pairs if _is_counter(op, var, following)]
-        levels, conjuncts = _levels(op, counters), _conjuncts(op.again)
+        levels, conjuncts = _levels(op, counters), joined_by("and", op.again)
         tests = [value for value in conjuncts if levels.get(value)]
         if not tests or not (self._single or transfers(op.body)):
             return self.copy(op)
