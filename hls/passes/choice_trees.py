@@ -77,10 +77,13 @@ class _Flattener(Rewriter):
         arms = list(self._arms(op.result, tree, TRUE, [TRUE]))
         arms = self._merge_equals(self._keep_one_default(arms))
         rebuilt = self._build(arms)
-        gain = before - self._time(rebuilt)
-        if len(arms) <= len(tree):
-            return [rebuilt] if gain >= 0 or before < _CARRIED else results
-        return [rebuilt] if gain >= _LEAST_GAIN and before >= _CARRIED else results
+        is_smaller = len(arms) <= len(tree)
+        if before >= _CARRIED:
+            is_better = before - self._time(rebuilt) >= (0 if is_smaller else _LEAST_GAIN)
+        else:
+            # Choices among constants end up hardly wider than their conditions.
+            is_better = is_smaller and any(isinstance(arm.value, Var) for arm in arms)
+        return [rebuilt] if is_better else results
 
     def _time(self, value: Value) -> int:
         """When it settles. A value from memory or from outside the loop is there at once."""

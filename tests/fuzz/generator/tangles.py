@@ -13,8 +13,9 @@ from tests.fuzz.cases import Case, Run
 _TYPES = {"uint": "u4", "uchar": "u1", "short": "i2", "ulong": "u8", "float": "f4"}
 _MOST_TRIPS, _SLOTS, _SPARE = 12, 32, 3
 # `s` and `t` are places, `x` and `y` operands, `c` a condition and `k` a small number above 0.
+_SUMS = ("{s} += {x};", "{s} += {x};", "{s} -= {x};", "{s} = {x} + {y};", "{s} = {x} - {y};")
 _STEPS = (
-    *("{s} += {x};", "{s} += {x};", "{s} -= {x};", "{s} = {x} + {y};", "{s} = {x} - {y};"),
+    *_SUMS,
     *("{s} = {x};", "{s} = {x};", "{s} = {k};", "{s} = 0;", "{s}++;", "{s}--;", "{s} += {k};"),
     *("{s} = {c} ? {x} : {y};", "if ({x} < {s}) {s} = {x};", "{s} = {x} * {k} + {y};"),
     *("{{ T was = {s}; {s} = {t}; {t} = was; }}", "if (++{s} == {x}) {s} = {y};"),
@@ -50,7 +51,8 @@ class _Tangle:
         # Global, private and local ones. A work-item has its own part of the first.
         self.arrays = rng.choice(("", "", "", "g", "g", "gh", "p", "gp", "l" * self.lone))
         steps = _STEPS + (_FLOAT_STEPS if self.type == "float" else _INTEGER_STEPS)
-        self.steps = rng.sample(steps, rng.randint(2, 5))
+        self.steps = rng.sample(rng.choice((steps, steps, _SUMS)), rng.randint(2, 4))
+        self.most_loops = rng.choice((1, 1, 1, 2, 3))
         self.biases = defaultdict(lambda: rng.choice((0.05, 1, 1, 3)))
 
     def case(self):
@@ -63,8 +65,9 @@ class _Tangle:
         for name in sorted(set(self.arrays) & set("pl")):
             lines.append(f"{'local ' * (name == 'l')}T {name}[{_SLOTS}];")
             lines.append(f"for (int i = 0; i < {_SLOTS}; i++) {name}[i] = i ^ m;")
-        for _ in range(rng.choice((1, 1, 1, 2))):
-            lines += [*self._loop(""), *(self._block("") if rng.random() < 0.15 else ())]
+        lines += self._loop("")
+        if rng.random() < 0.2:
+            lines += self._loop("") if self.most_loops > 0 else self._block("")
         seen = rng.sample(self.variables, rng.choice((1, 1, 2)))
         seen += [f"{name}[{self._index('')}]" for name in self.arrays if name in "pl" for _ in "12"]
         lines += [f"out[4 * item + {place}] = {each};" for place, each in enumerate(seen)]
@@ -90,6 +93,7 @@ class _Tangle:
     def _loop(self, counters):
         """`counters` has a letter for each loop around this one."""
         rng, counter = self.rng, "ijq"[len(counters)]
+        self.most_loops -= 1
         end = rng.choice(("n", "m", "m", "2", "3", counters[-1]) if counters else "nnnnm4")
         text = rng.choice(_LOOPS).format(i=counter, end=end, c=self._condition(counters))
         opening, closing = text.split("{|}")
@@ -99,12 +103,15 @@ class _Tangle:
         return [line for _ in range(count) for line in self._statement(counters)]
 
     def _statement(self, counters):
-        rng, loops = self.rng, 0.8 * (0 < len(counters) < 3) / (1 + len(counters))
-        kind = self._choose(step=5, branch=1, jump=0.4 * bool(counters), loop=loops)
+        rng, loops = self.rng, 2 * (self.most_loops > 0)
+        cases = 0.3 * (self.type != "float")
+        kind = self._choose(step=6, branch=1, switch=cases, jump=0.4 * bool(counters), loop=loops)
         if kind == "loop":
             return self._loop(counters)
         if kind == "step":
             return [self._step(counters)]
+        if kind == "switch":
+            return self._switch(counters)
         test = f"if ({self._condition(counters)})"
         if kind == "jump":
             jump = rng.choice(("break;", "break;", "continue;"))
@@ -113,6 +120,17 @@ class _Tangle:
         while rng.random() < 0.4:
             arms += [f"}} else if ({self._condition(counters)}) {{", self._step(counters)]
         return [*arms, *(("} else {", self._step(counters)) * (rng.random() < 0.3)), "}"]
+
+    def _switch(self, counters):
+        """If it is on a variable, its cases may set that, as those of a state machine do."""
+        rng, subject = self.rng, self._place(counters)
+        lines = [f"switch ({rng.choice((subject, subject, f'{self._operand(counters)} & 3'))}) {{"]
+        for label in rng.sample(["default", *(f"case {k}" for k in range(5))], rng.randint(2, 5)):
+            moves = [f"{subject} = {rng.randrange(5)};" for _ in "12"]
+            moves[1] = f"if ({self._condition(counters)}) {moves[1]}"
+            parts = [part for part in (self._step(counters), *moves) if rng.random() < 0.5]
+            lines.append(f"{label}: {' '.join(parts)} {'break' * (rng.random() < 0.85)};")
+        return [*lines, "}"]
 
     def _step(self, counters):
         # No index may read a variable that its statement also changes.
@@ -132,7 +150,10 @@ class _Tangle:
     def _index(self, counters):
         rng = self.rng
         kind = self._choose(
-            stepping=3 * bool(counters), fixed=1, computed=self.type != "float", two=len(counters) > 1
+            stepping=3 * bool(counters),
+            fixed=1,
+            computed=self.type != "float",
+            two=len(counters) > 1,
         )
         if kind == "fixed":
             return rng.choice(("0", "1", "2", "m"))
@@ -158,7 +179,9 @@ class _Tangle:
         rng = self.rng
         kind = self._choose(ordered=1, odd=self.type != "float", small=1, late=bool(counters))
         if kind == "ordered":
-            return f"({self._operand(counters)} {rng.choice(('<', '>='))} {self._operand(counters)})"
+            return (
+                f"({self._operand(counters)} {rng.choice(('<', '>='))} {self._operand(counters)})"
+            )
         if kind == "odd":
             return f"(({self._operand(counters)} & 3) == {rng.randrange(4)})"
         left = rng.choice(counters) if kind == "late" else self._place(counters)
