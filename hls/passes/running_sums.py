@@ -48,7 +48,7 @@ def _slow_sums(loop: Loop) -> Iterator[tuple[Var, list[Value]]]:
 
 
 def _time_totals(loop: Loop) -> dict[Value, dict[Var, int]]:
-    """For each value, the carried integers that it feeds and only adds to, and how long it takes."""
+    """For each value, the integers that it feeds and only adds to, and the time that takes."""
     flow = Flow(loop)
     bits = {var: 1 << n for n, var in enumerate(loop.carried) if isinstance(var.type, Int)}
     sources = defaultdict[Value, int](int, bits.items())

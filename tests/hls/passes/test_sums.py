@@ -72,3 +72,17 @@ def test_a_flag_that_ends_its_loop_is_no_sum(n):
     }"""
     arguments = np.arange(64, dtype=np.int32), np.zeros(2, np.int32), np.int32(n)
     check_each_pass(compile_kernel(source), ndrange(1), *arguments)
+
+
+@pytest.mark.parametrize("type", ["int", "float"])
+@pytest.mark.parametrize("inner", ["", "for (int j = 0; j < i; j++)"])
+def test_two_sums_may_end_in_one_total(type, inner):
+    source = f"""kernel void k(global const {type} *a, global {type} *out, int n) {{
+        {type} s = 1, t = 2, both = 0;
+        {LOOP} {inner} {{ s += a[i]; t += 3 * a[i]; both = s + t; }}
+        out[0] = both;
+    }}"""
+    a = np.arange(5, 11, dtype=f"{type}32")
+    launch = ndrange(1), a, np.zeros(1, a.dtype), np.int32(6)
+    kernel = network_of(source, "-cl-unsafe-math-optimizations").design.kernel
+    assert emulate(kernel, *launch)[1] == 3 + 4 * a @ (np.arange(6) if inner else np.ones(6))
