@@ -15,7 +15,7 @@ demo:
 
 test:
 	@$(PREPARE) test
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 conformance:
 	@$(PREPARE) conformance

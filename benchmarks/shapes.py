@@ -14,13 +14,15 @@ class Shape(NamedTuple):
     source: Callable[[int], str]
 
 
-def _kernel(statements: Iterable[str], before: Iterable[str] = ()) -> str:
+def _kernel(
+    statements: Iterable[str], before: Iterable[str] = (), item: str = "get_global_id(0)"
+) -> str:
     """The statements may use `i`, `v` and `x`, and whatever they leave in `x` is stored."""
     return "\n".join(
         [
             *before,
             "kernel void k(global const uint *in, global uint *out, global uint *more, uint n) {",
-            "int i = get_global_id(0); uint v = in[i], x = v;",
+            f"int i = {item}; uint v = in[i], x = v;",
             *statements,
             "out[i] = x;",
             "}",
@@ -72,11 +74,23 @@ def _array(count: int) -> str:
     )
 
 
-def _sums(count: int) -> str:
-    declared = (f"uint s{k} = 0;" for k in range(count))
-    added = (f"s{k} = (s{k} ^ j) + (s{k} >> 1) * v + {k};" for k in range(count))
-    loop = ["for (uint j = 0; j < n; j++) {", *added, "}"]
-    return _kernel([*declared, *loop, *(f"x ^= s{k};" for k in range(count))])
+def _carried(step: str, type: str = "uint", item: str = "0") -> Callable[[int], str]:
+    """A loop that takes `step` for each of its variables, `s`, which has the number `k`."""
+
+    def source(count: int) -> str:
+        declared = (f"{type} s{k} = 0;" for k in range(count))
+        steps = (step.format(s=f"s{k}", k=k) for k in range(count))
+        loop = ["for (uint j = 0; j < n; j++) { uint w = in[j];", *steps, "}"]
+        results = (f"x ^= as_uint(s{k});" for k in range(count))
+        return _kernel([*declared, *loop, *results], item=item)
+
+    return source
+
+
+def _machine(count: int) -> str:
+    cases = (f"case {k}: s = in[j] > {k} ? {k + 1} : {k // 2}; break;" for k in range(count))
+    loop = ["uint s = 0; for (uint j = 0; j < n; j++) switch (s) {", *cases, "}"]
+    return _kernel([*loop, "x = s;"], item="0")
 
 
 def _repeated(statement: Callable[[int], str]) -> Callable[[int], str]:
@@ -113,7 +127,21 @@ SHAPES = {
     "loops": Shape(
         "loops in a row", 5, _repeated(lambda k: f"for (uint j = 0; j < n; j++) x = {_step(k)};")
     ),
-    "sums": Shape("values carried round one loop", 20, _sums),
+    "sums": Shape(
+        "values carried round one loop",
+        20,
+        _carried("{s} = ({s} ^ j) + ({s} >> 1) * v + {k};", item="get_global_id(0)"),
+    ),
+    "totals": Shape(
+        "sums of a single work-item", 40, _carried("{s} += w ^ {k}; {s} -= w | {k}; x ^= {s};")
+    ),
+    "counters": Shape(
+        "its counters that wrap round", 40, _carried("if (++{s} == n + {k}) {s} = 0;")
+    ),
+    "maxima": Shape(
+        "its float maxima", 20, _carried("{s} = fmax({s}, as_float(w ^ {k}));", "float")
+    ),
+    "states": Shape("states of its machine", 40, _machine),
     "functions": Shape("functions", 50, _functions),
     "macros": Shape("macros", 300, _macros),
     "unrolled": Shape("unrolled iterations", 50, _unrolled),

@@ -137,6 +137,17 @@ def install_project(extra: str) -> None:
     (stamps / f"{digest}-{extra}").touch()
 
 
+def find_packages() -> list[tuple[str, str]]:
+    """The name and the folder of each package right below `clweave`."""
+    settings = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    return re.findall(r'(?m)^"clweave\.(\w+)" = "(\w+)"$', settings)
+
+
+def compile_packages() -> None:
+    """Where Python may not save bytecode, each process of the tests would compile them anew."""
+    run(PYTHON, "-m", "compileall", *(folder for _, folder in find_packages()), quiet=True)
+
+
 def link_packages_for_mypy() -> None:
     """mypy needs the folders laid out as they are imported."""
     links = ROOT / ".mypy_root/clweave"
@@ -144,8 +155,7 @@ def link_packages_for_mypy() -> None:
     for link in links.iterdir():
         if link.is_symlink():
             link.unlink()
-    settings = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-    for name, folder in re.findall(r'(?m)^"clweave\.(\w+)" = "(\w+)"$', settings):
+    for name, folder in find_packages():
         (links / name).symlink_to(f"../../{folder}")
 
 
@@ -238,6 +248,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if target == "lint":
         link_packages_for_mypy()
     else:
+        compile_packages()
         get_programs(target)
 
 

@@ -1,9 +1,11 @@
 """Tiny loops whose few variables and arrays may stand anywhere, and of which few are read after.
 
 An idiom has the shape that a pass looks for. These come near to such shapes in ways that nobody
-thought of, since each kernel has only a few forms to choose from.
+thought of, since each kernel has only a few forms to choose from. In half of them the variables
+take turns, and each reads either the input or those before it, so that recurrences feed each other.
 """
 
+import itertools
 import random
 from collections import defaultdict
 
@@ -52,6 +54,7 @@ class _Tangle:
         self.arrays = rng.choice(("", "", "", "g", "g", "gh", "p", "gp", "l" * self.lone))
         steps = _STEPS + (_FLOAT_STEPS if self.type == "float" else _INTEGER_STEPS)
         self.steps = rng.sample(rng.choice((steps, steps, _SUMS)), rng.randint(2, 4))
+        self.turns = itertools.cycle(self.variables) if rng.random() < 0.5 else None
         self.most_loops = rng.choice((1, 1, 1, 2, 3))
         self.biases = defaultdict(lambda: rng.choice((0.05, 1, 1, 3)))
 
@@ -69,6 +72,7 @@ class _Tangle:
         if rng.random() < 0.2:
             lines += self._loop("") if self.most_loops > 0 else self._block("")
         seen = rng.sample(self.variables, rng.choice((1, 1, 2)))
+        seen[0] = self.variables[-1] if self.turns else seen[0]
         seen += [f"{name}[{self._index('')}]" for name in self.arrays if name in "pl" for _ in "12"]
         lines += [f"out[4 * item + {place}] = {each};" for place, each in enumerate(seen)]
         pointers = "global const T *in, global T *g, global T *h, global T *out"
@@ -97,7 +101,8 @@ class _Tangle:
         end = rng.choice(("n", "m", "m", "2", "3", counters[-1]) if counters else "nnnnm4")
         text = rng.choice(_LOOPS).format(i=counter, end=end, c=self._condition(counters))
         opening, closing = text.split("{|}")
-        return [opening + "{", *self._block(counters + counter, rng.randint(2, 5)), "}" + closing]
+        count = len(self.variables) + rng.choice((0, 0, 1, 2))
+        return [opening + "{", *self._block(counters + counter, count), "}" + closing]
 
     def _block(self, counters, count=1):
         return [line for _ in range(count) for line in self._statement(counters)]
@@ -137,6 +142,13 @@ class _Tangle:
         form = self.rng.choice(self.steps)
         places = [self._place(counters, plain="++{s}" in form) for _ in "st"]
         x, y = (self._operand(counters) for _ in "xy")
+        if self.turns:
+            places[0] = next(self.turns)
+            earlier = self.variables[: self.variables.index(places[0])]
+            if self.rng.random() < len(earlier) / len(self.variables) + 0.2 * bool(earlier):
+                x, y = self.rng.sample(earlier * (1 + (len(earlier) < 2)), 2)
+            else:
+                x, y = self._input(counters), self.rng.choice((y, places[0]))
         if "++{s} == {x}" in form:
             x = self.rng.choice(("m", "n", "3"))
         parts = {"c": self._condition(counters), "k": self.rng.randint(1, 5)}
