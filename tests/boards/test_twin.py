@@ -60,6 +60,7 @@ def test_every_address_bit_reaches_the_sdram(ulx3s):
         ({"t_refi": 6000}, "tREFI"),
     ],
 )
+@pytest.mark.sampled
 def test_the_model_objects_if_the_chip_is_slower_than_described(ulx3s, change, rule):
     board = ulx3s.twin.board
     slower = replace(board, memory=replace(board.memory, **change))

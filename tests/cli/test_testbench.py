@@ -53,6 +53,7 @@ def test_edited_bench_is_kept(generate):
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.sampled
 def test_inputs_are_found_for_each_workload(name):
     program = cl.Program(cl.Context([cl.Device("emu")]), WORKLOADS[name].source.read_text())
     assert find_stimulus(cl.Kernel(program.build(), WORKLOADS[name].kernel_name))[1] is None

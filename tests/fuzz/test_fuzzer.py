@@ -9,7 +9,7 @@ import pytest
 from tests.fuzz.__main__ import MOST_LUTS, STAGES, main
 from tests.fuzz.cases import Case
 from tests.fuzz.compare import compare
-from tests.fuzz.generator.kernels import generate
+from tests.fuzz.generator.kernels import FIRST_TANGLE, generate
 from tests.launching import network_of
 
 FOUND = sorted(Path(__file__).with_name("found").glob("*.cl"))
@@ -31,6 +31,11 @@ def assert_agrees(case, stages):
 @pytest.mark.parametrize("seed", seeds(range(600), quick=range(12)))
 def test_seed_on_emu(seed):
     assert_agrees(generate(seed), STAGES["emu"])
+
+
+@pytest.mark.parametrize("number", seeds(range(1000), quick=range(8)))
+def test_tangle_on_emu(number):
+    assert_agrees(generate(FIRST_TANGLE + number), STAGES["emu"])
 
 
 @pytest.mark.parametrize("seed", seeds(range(1000, 7000, 100), quick=[1000]))

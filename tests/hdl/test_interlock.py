@@ -25,6 +25,7 @@ def run(text, keys, distance=0):
     return check_hardware(compile_kernel(text), ndrange(1), *arrays, *np.int32([N, distance]))
 
 
+@pytest.mark.conformance
 def test_an_array_on_chip():
     text = source("t[keys[i]] = t[keys[i]] * 3 + i;", "int t[1024] = {0};")
     apart = run(text, np.arange(N) % 1024)

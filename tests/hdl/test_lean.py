@@ -72,7 +72,7 @@ def test_accesses_of_every_size_and_atomics(width):
     check_hardware(kernel, ndrange(40, 8), *arguments, options=f"{ICE40} --bus-width={width}")
 
 
-@pytest.mark.parametrize("family", cases(["ice40", "xc7"], quick=["ice40"]))
+@pytest.mark.parametrize("family", cases(["ice40", "xc7"], quick=[]))
 def test_products_are_the_same_on_narrower_multipliers(family):
     source = """
         kernel void k(global int *a, global float *x) {
@@ -128,6 +128,7 @@ def test_a_spin_lock_is_passed_on():
     assert (lock[0], total[0]) == (0, sum(range(50)))
 
 
+@pytest.mark.conformance
 def test_printf_shares_the_memory_with_the_kernel():
     kernel = compile_kernel("""
         kernel void k(global int *a) {

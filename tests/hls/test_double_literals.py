@@ -25,6 +25,7 @@ def network(statement, options=""):
         "for (int j = 0; j < n; j++) x += 0.1 * y; a[i] = x;",
     ],
 )
+@pytest.mark.sampled
 def test_a_dragged_expression_is_reported_once_with_its_cost(statement):
     wide, narrow = network(statement), network(statement, "-cl-single-precision-constant")
     (warning,) = wide.warnings

@@ -157,6 +157,7 @@ def launch(rig, kernel, pixels, size, *more):
     return result, cycles / np.prod(size)
 
 
+@pytest.mark.conformance
 def test_a_nearest_copy_takes_a_cycle_a_pixel(sim):
     pixels = reference.random_pixels(BYTES, (256, 256), np.random.default_rng(1))
     result, cycles = launch(sim, sim.build(RESIZE).copy, pixels, (256, 256))

@@ -115,6 +115,7 @@ def test_sub_buffer_ends_where_it_was_cut(emu):
         emu.build(RELAY).relay(emu.queue, (1,), None, whole, whole, whole[128:144], 5).wait()
 
 
+@pytest.mark.conformance
 def test_counters_come_with_a_profile_build(sim):
     buffers = [sim.buffer(np.zeros(50, np.int32)) for _ in range(3)]
     plain, counted = (

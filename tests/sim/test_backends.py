@@ -76,6 +76,7 @@ def test_the_seed_changes_the_stalls():
 
 @pytest.mark.parametrize(("name", "width"), [("this", 32), ("bench", 512)])
 @pytest.mark.parametrize("backend", ["verilator", "icarus"])
+@pytest.mark.sampled
 def test_other_widths_and_names(backend, name, width):
     assert copy(load(backend, toy_design(name, width)), 33, width=width) > 33
 

@@ -5,7 +5,7 @@ import pytest
 
 from clweave.hls.diagnostics import CompileError
 from clweave.hls.launch import KernelFault
-from tests.hdl.joint.together import DEVICES, ONE, Group
+from tests.hdl.joint.together import DEVICES, DEVICES_IF_TIME, ONE, Group
 
 STUBBORN = """\
 channel int ping, pong, loud, quiet;
@@ -67,7 +67,7 @@ def test_kernels_that_block_each_other_are_all_named(device):
     check_usable(group)
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", DEVICES_IF_TIME)
 def test_polling_for_a_kernel_that_was_never_launched_ends(device):
     text = fault_of(Group(STUBBORN, device).start(right=(ONE, np.zeros(1, np.int32), 0))["right"])
     assert text.startswith("test.cl:10:")

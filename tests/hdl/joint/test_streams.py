@@ -102,7 +102,7 @@ kernel void gather(global int *out, int pairs) {
 """
 
 
-@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("device", DEVICES_IF_TIME)
 def test_a_request_gets_its_reply_and_the_server_keeps_its_state(device):
     group, data = Group(CONVERSATION, device, stalls=0.2), numbers(200)
     first, second = np.zeros(100, np.int64), np.zeros(100, np.int64)

@@ -25,6 +25,7 @@ def cell(*ports):
 
 
 @pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.sampled
 def test_accesses_see_each_other(mix):
     bus_width, ports = MIXES[mix]
     bench = Bench(cell(*ports), bus_width=bus_width)

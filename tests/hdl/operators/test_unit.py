@@ -2,6 +2,7 @@
 
 import pytest
 
+from clweave.hls.ir.types import F64
 from clweave.hls.network.units import UNIT_OPCODES
 from tests.hdl.operators.bench import Bench, bench_verilog, describe, run_tool
 from tests.hdl.operators.signatures import (
@@ -14,11 +15,17 @@ from tests.hdl.operators.signatures import (
 )
 
 SWEEP_MODELS = 8
+# The large units for `double` take long to build, and `test_many_inputs` has them.
+QUICK = [
+    signature
+    for signature in COMMON
+    if set(signature.operands) != {F64} or signature.opcode in ("fadd", "fconvert")
+]
 
 
 @pytest.fixture(scope="module")
 def common_mismatches(tmp_path_factory):
-    return Bench(COMMON, tmp_path_factory.mktemp("common")).mismatches(50_000)
+    return Bench(QUICK, tmp_path_factory.mktemp("common")).mismatches(50_000)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +33,7 @@ def varied_mismatches(tmp_path_factory):
     return Bench(VARIED, tmp_path_factory.mktemp("varied")).mismatches(20_000)
 
 
-@pytest.mark.parametrize("signature", COMMON, ids=describe)
+@pytest.mark.parametrize("signature", QUICK, ids=describe)
 def test_common_operators(signature, common_mismatches):
     assert common_mismatches[signature] == []
 

@@ -67,6 +67,7 @@ def test_accesses_that_meet_are_known_to(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.sampled
 def test_passes_keep_the_meaning_of_dependent_accesses(seed):
     nest = RandomNest(seed)
     launches = list(nest.launches())

@@ -65,6 +65,7 @@ def exact_cases(dtype):
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("name", exact_cases(np.float32))
+@pytest.mark.sampled
 def test_familiar_results_are_exact(name, dtype):
     args, want = exact_cases(dtype)[name]
     np.testing.assert_array_equal(apply(name, *(a.astype(dtype) for a in args)), want)

@@ -34,6 +34,7 @@ def area(expression):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=() if n in COMMON else pytest.mark.conformance) for n in LIKE]
 )
+@pytest.mark.sampled
 def test_narrowing_changes_no_bit(name, dtype):
     args = probes(name, dtype)
     assert apply(name, *args, compiled=optimized).tobytes() == apply(name, *args).tobytes()

@@ -68,6 +68,7 @@ def is_least(x):
 
 @pytest.mark.parametrize(("name", "type"), [("pow", "float"), ("pown", "double")])
 @pytest.mark.parametrize("power", [1, 2, 3, 4])
+@pytest.mark.sampled
 def test_a_small_constant_power_is_a_product(name, type, power):
     dtype = np.dtype({"float": "f4", "double": "f8"}[type]).type
     source = f"""kernel void k(global {type} *x) {{

@@ -183,6 +183,7 @@ def test_a_computation_waits_behind_a_barrier_so_that_only_its_operand_crosses()
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.sampled
 def test_any_kernel_gets_a_valid_network_with_less_logic(seed):
     source, clock = RepetitiveKernel(seed).source, f"--clock={(100, 220, 40)[seed // 2]}"
     fast, small = (network_of(source, f"--ii={n} {clock}").manifest.area for n in (1, 3 + seed))

@@ -37,6 +37,7 @@ def integers(type):
 
 
 @pytest.mark.parametrize("type", DTYPES)
+@pytest.mark.sampled
 def test_constant_divisors_need_no_divider(type):
     divisors = [1, 2, 3, 7, 10, 64, 641, 1000003, 0x7FFFFFFF, -1, -3, -8, 2**40 + 1]
     expressions = [f"x {operator} {d}" for d in divisors for operator in "/%"]

@@ -60,7 +60,7 @@ def test_hardware_takes_a_step_a_cycle(name):
     assert check_hardware(loop(MACHINES[name]), *launch()) < len(DATA) + 150
 
 
-@pytest.mark.parametrize("count", [4, 12, 40])
+@pytest.mark.parametrize("count", [4, 12, pytest.param(40, marks=pytest.mark.conformance)])
 @pytest.mark.parametrize("form", ["switch", "else if"])
 def test_a_variable_of_one_branch_has_about_one_multiplexer(form, count):
     names = [f"r{k}" for k in range(count)]

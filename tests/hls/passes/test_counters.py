@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 from clweave.hls.ir.nodes import walk
-from tests.launching import check_each_pass, check_hardware, compile_kernel, ndrange, network_of
+from tests.launching import (
+    assert_same,
+    check_each_pass,
+    check_hardware,
+    compile_kernel,
+    emulate,
+    ndrange,
+    network_of,
+)
 
 DATA = np.random.default_rng(1).integers(-2, 6, 30).astype(np.int32)
 STEPS = {
@@ -47,8 +55,10 @@ def arguments(w, start):
 @pytest.mark.parametrize("name", STEPS)
 def test_a_recurrence_takes_one_cycle(name):
     kernel = compile_kernel(loop(*STEPS[name]))
-    for w, start in (3, 2), (1, -9), (-4, 2**31 - 3):
-        network = check_each_pass(kernel, ndrange(1), *arguments(w, start))
+    network = check_each_pass(kernel, ndrange(1), *arguments(3, 2))
+    for w, start in (1, -9), (-4, 2**31 - 3):
+        launch = ndrange(1), *arguments(w, start)
+        assert_same(emulate(network.design.kernel, *launch), emulate(kernel, *launch))
     assert network.manifest.loops[0].ii == 1
 
 

@@ -20,6 +20,7 @@ STEPS = [
 @pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("double", np.float64)])
 @pytest.mark.sampled
+@pytest.mark.sampled
 def test_every_pair_of_special_values(step, name, dtype):
     kernel = compile_kernel(f"""kernel void k(global const {name} *a, global {name} *out, int n) {{
         for (int row = 0; row < n; row++) {{

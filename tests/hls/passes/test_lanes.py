@@ -33,6 +33,7 @@ def sizes(kernel, opcode):
 @pytest.mark.parametrize(
     "seed", [pytest.param(n, marks=pytest.mark.conformance if n > 5 else ()) for n in range(300)]
 )
+@pytest.mark.sampled
 def test_random_kernel(seed):
     kernel = plain_kernel(seed, barriers=seed % 2 == 0, atomic=0)
     check(kernel.source, *kernel.launch(), lanes=(4, 2, 8)[seed % 3])

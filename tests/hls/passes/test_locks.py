@@ -33,6 +33,7 @@ def kernel_of(body):
     "name",
     [pytest.param(n, marks=[pytest.mark.conformance] * (n != "unfenced")) for n in LOCKS],
 )
+@pytest.mark.conformance
 def test_each_holder_sees_what_the_last_one_wrote(name):
     arrays = np.zeros(2, np.int32), np.zeros(41, np.int32)
     (_, data), _ = simulate(kernel_of(LOCKS[name]), ndrange(40), *arrays, stalls=0.3, seed=1)

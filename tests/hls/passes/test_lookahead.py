@@ -24,6 +24,7 @@ from tests.launching import (
     ],
 )
 @pytest.mark.parametrize("n", [0, 1, 2, 20])
+@pytest.mark.sampled
 def test_a_lone_counted_loop_runs_every_cycle(head, interval, n):
     kernel = compile_kernel(f"""
         kernel void k(global int *out, int n) {{

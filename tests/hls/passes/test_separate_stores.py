@@ -73,6 +73,7 @@ def crowded_code(rng):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.sampled
 def test_random_accesses_after_each_pass(seed):
     rng = random.Random(seed)
     kernel = compile_kernel(crowded_code(rng))
