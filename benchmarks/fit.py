@@ -121,23 +121,24 @@ def _timed(run: Callable[..., _Result], *args: object, **more: object) -> tuple[
 
 def _compare(samples: Sequence[Sample], board: str, route: bool) -> list[str]:
     print(f"{'estimated/built':36} {'error':>7}", *(f"{n:>13}" for n in RESOURCES.values()))
-    errors: dict[str, list[float]] = {"luts": [], "lut_cells": []}
+    errors: dict[str, list[float]] = {"LUTs": [], "LUT cells": []}
     ratios = []
     for sample, _, fit, figures, building in _builds(samples, board, route=route, most_load=1):
         line = ["fit", sample.file, f"--board={board}", *sample.options.split()]
         command = [sys.executable, "-m", "clweave.cli", *line]
         _, estimating = _timed(subprocess.run, command, cwd=ROOT, check=True, capture_output=True)
-        for name, found in errors.items():
-            found.append(abs(fit.area.luts / (getattr(figures, name) or figures.luts) - 1))
+        cells = figures.lut_cells or figures.luts
+        for found, built in zip(errors.values(), (figures.luts, cells), strict=True):
+            found.append(abs(fit.area.luts / built - 1))
         ratios.append(building / estimating)
-        cells = f"{figures.lut_cells or figures.luts:,} LUT cells"
-        print(f"{'':36} {cells}; {estimating:.2f} s against {building:.0f} s", flush=True)
+        times = f"{estimating:.2f} s against {building:.0f} s"
+        print(f"{'':36} {cells:,} LUT cells; {times}", flush=True)
     if not ratios:
         return ["none of the kernels fits"]
     checks = {}
     for name, found in errors.items():
         median, worst = statistics.median(found), max(found)
-        print(f"{len(found)} kernels: off {name} by {median:.1%} (median), {worst:.1%} (worst)")
+        print(f"{len(found)} kernels: {name} are off by {median:.1%} (median), {worst:.1%} (worst)")
         checks[f"{name}: the median is over {MOST_MEDIAN_ERROR:.0%}"] = median > MOST_MEDIAN_ERROR
         checks[f"{name}: the worst is over {MOST_ERROR:.0%}"] = worst > MOST_ERROR
     print(f"speed-up: {statistics.median(ratios):.0f} at the median, {min(ratios):.0f} at least")

@@ -172,7 +172,7 @@ def lay_out(
     clocks = dict(re.findall(r"Max frequency for clock +'(.*)': ([\d.]+) MHz", log))
     if (folder / _TRUE_CLOCK).exists():
         clocks["with multipliers"] = (folder / _TRUE_CLOCK).read_text()
-    if not area.luts or (seed is not None and not clocks):
+    if not re.search(_COUNTS[family][0], log) or (seed is not None and not clocks):
         raise DeviceError(f"cannot find the area and the clock in {folder / LOG}")
     return Layout(folder, area, None if seed is None else min(map(float, clocks.values())))
 
