@@ -20,6 +20,8 @@ VENV = ROOT / ".venv"
 SYSTEM = Path("/usr")
 PYTHON = VENV / "bin/python"
 OLDEST_PYTHON = (3, 11)
+# cocotb, which every target but the demo needs, refuses a Python that is newer than itself.
+NEWEST_FOR_COCOTB = (3, 14)
 # The extra of pyproject.toml that each target needs.
 EXTRAS = {"demo": "", "lint": "lint", "bench": "bench", "test": "dev", "conformance": "dev"}
 # What each target runs beside the simulators and PoCL: the program, and its packages in Debian
@@ -99,6 +101,21 @@ def provide(present: Callable[[], object], *installers: Callable[[], bool]) -> b
     return bool(present()) or any(install() and present() for install in installers)
 
 
+def is_newer(python: str | Path, version: tuple[int, int]) -> bool:
+    """False also if there is no such Python."""
+    return run(python, "-c", f"import sys; sys.exit(sys.version_info[:2] <= {version})", quiet=True)
+
+
+def choose_python() -> str:
+    """The first that suits every target, or else the first that suits clweave."""
+    major, minor = OLDEST_PYTHON
+    names = [sys.executable, *(f"python{major}.{each}" for each in range(minor, 20))]
+    usable = [name for name in names if is_newer(name, (major, minor - 1))]
+    if not usable:
+        sys.exit("set-up: error: clweave needs Python 3.11 or later; name one with make PYTHON=...")
+    return min(usable, key=lambda name: is_newer(name, NEWEST_FOR_COCOTB))
+
+
 def create_venv() -> None:
     def works() -> bool:
         return run(PYTHON, "-m", "pip", "--version", quiet=True)
@@ -108,11 +125,7 @@ def create_venv() -> None:
 
     if works():
         return
-    new_enough = f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
-    names = [sys.executable, *(f"python3.{minor}" for minor in range(OLDEST_PYTHON[1], 20))]
-    python = next((name for name in names if run(name, "-c", new_enough, quiet=True)), "")
-    if not python:
-        sys.exit("set-up: error: clweave needs Python 3.11 or later; name one with make PYTHON=...")
+    python = choose_python()
     if not provide(works, create, lambda: from_debian("python3-venv") and create()):
         sys.exit(f"set-up: error: {python} cannot create {VENV}; on Debian, install python3-venv")
 
@@ -129,6 +142,9 @@ def install_project(extra: str) -> None:
     say("installing clweave and its Python packages into .venv")
     pip = (PYTHON, "-m", "pip", "install", "-q", "--disable-pip-version-check")
     if not run(*pip, "-e", f".[{extra}]" if extra else "."):
+        if extra and is_newer(PYTHON, NEWEST_FOR_COCOTB):
+            older = "python{}.{}".format(*NEWEST_FOR_COCOTB)
+            say(f"if cocotb refuses this Python, delete .venv and run make PYTHON={older}")
         sys.exit("set-up: error: pip could not install clweave; its messages are above")
     stamps.mkdir(exist_ok=True)
     for stamp in stamps.iterdir():

@@ -3,13 +3,14 @@
 import os
 import shlex
 import shutil
+import sys
 
 import pytest
 
 from scripts import prepare
 from tests.sim.mock_programs import write_program, write_verilator
 
-COPY, ENV = shutil.which("cp"), shutil.which("env")
+COPY, ENV, REAL_PYTHON = shutil.which("cp"), shutil.which("env"), sys.executable
 
 
 class Machine:
@@ -134,6 +135,46 @@ def test_a_failed_pip_is_tried_again(machine):
     for _ in range(2):
         with pytest.raises(SystemExit, match="pip could not install"):
             prepare.install_project("")
+
+
+def write_python(path, minor):
+    """It has this version, and its pip installs nothing."""
+    pretend = f"import sys; sys.version_info = (3, {minor}, 1); exec(sys.argv[1])"
+    real = shlex.join([REAL_PYTHON, "-S", "-c", pretend])
+    write_program(path, f'[ "$1" = -c ] && exec {real} "$2"\n[ "$3" != install ]')
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "chosen"),
+    [
+        (14, [12], "python3"),
+        (10, [12], "python3.12"),
+        (15, [14, 16], "python3.14"),
+        (15, [16], "python3"),
+    ],
+)
+def test_a_python_that_cocotb_takes_is_preferred(machine, monkeypatch, own, others, chosen):
+    monkeypatch.setattr(sys, "executable", "python3")
+    write_python(machine.bin / "python3", own)
+    for minor in others:
+        write_python(machine.bin / f"python3.{minor}", minor)
+    assert prepare.choose_python() == chosen
+
+
+def test_an_old_python_alone_is_refused(machine, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "python3")
+    write_python(machine.bin / "python3", 10)
+    with pytest.raises(SystemExit, match=r"needs Python 3\.11"):
+        prepare.choose_python()
+
+
+@pytest.mark.parametrize("minor", [14, 15])
+def test_a_python_too_new_for_cocotb_is_named_when_pip_fails(machine, capsys, minor):
+    (machine.folder / "pyproject.toml").touch()
+    write_python(prepare.PYTHON, minor)
+    with pytest.raises(SystemExit, match="pip could not install"):
+        prepare.install_project("dev")
+    assert ("make PYTHON=python3.14" in capsys.readouterr().out) == (minor == 15)
 
 
 def test_links_for_mypy_follow_the_packages(machine):

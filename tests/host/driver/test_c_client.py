@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import select
 import signal
 import subprocess
 from pathlib import Path
@@ -70,15 +69,14 @@ def test_wrong_device_is_explained(client, run_on):
 
 @pytest.fixture
 def waiting(client):
-    """A client that waits for an endless kernel, its server's id, and a descriptor for that."""
+    """A client that waits for an endless kernel, and its server's id."""
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     command, environment = [client, "endless_wait"], program_environment("emu")
     with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
         try:
             assert process.stdout.readline() == "status 1\n"
             (server,) = children_of(process.pid)
-            yield process, server, (descriptor := os.pidfd_open(server))
-            os.close(descriptor)
+            yield process, server
         finally:
             process.kill()
 
@@ -98,7 +96,7 @@ def files_of(process):
 
 
 def test_calls_and_callbacks_fail_when_the_server_dies(waiting):
-    process, server, _ = waiting
+    process, server = waiting
     os.kill(server, signal.SIGKILL)
     assert process.wait(60) == 0
     assert process.stdout.read() == "status -5\n"
@@ -108,14 +106,15 @@ def test_calls_and_callbacks_fail_when_the_server_dies(waiting):
 
 
 def test_server_ends_when_the_client_dies(waiting):
-    process, _, descriptor = waiting
+    process, server = waiting
+    # So the pipe ends only when the server does.
+    assert f"pipe:[{os.fstat(process.stderr.fileno()).st_ino}]" in files_of(server)
     process.kill()
-    assert select.select([descriptor], [], [], 60)[0]
-    assert process.stderr.read() == ""
+    assert process.communicate(timeout=60)[1] == ""
 
 
 def test_server_has_only_nameless_connected_sockets(waiting):
-    _, server, _ = waiting
+    _, server = waiting
     links = " ".join(files_of(server))
     rows = [line.split() for line in Path(f"/proc/{server}/net/unix").read_text().splitlines()]
     # A row with a path has an eighth column, and state 03 is "connected".
