@@ -56,7 +56,7 @@ def test_every_address_bit_reaches_the_sdram(ulx3s):
         ({"t_rfc": 71}, "tRFC"),
         ({"t_ras": 200}, "tRAS"),
         ({"t_wr": 21}, "tWR"),
-        ({"t_rrd": 200}, "tRRD"),
+        ({"t_rrd": 700}, "tRRD"),
         ({"t_refi": 6000}, "tREFI"),
     ],
 )
