@@ -12,6 +12,8 @@ from amaranth.back import rtlil, verilog
 from clweave.boards.programs import find_program
 from clweave.hdl.library import Library
 from clweave.hdl.ram import OnChipRam
+from clweave.hdl.verilog import write_verilog
+from clweave.hdl.yosys import Yosys
 from clweave.hls.network.ram import Ram, plan_ram
 from tests.hdl.ram.bench import Bench, atomic, check_random_program, load, random_ram, store
 
@@ -63,7 +65,9 @@ def test_icarus_gives_the_same_answers_and_no_x(ram, tmp_path):
     trace = check_random_program(ram, 0, 150, stalls=0.1).trace
     bench = Bench(ram)
     ports = [bench.inputs, bench.outputs]
-    (tmp_path / "bench.v").write_text(verilog.convert(bench.module, name="bench", ports=ports))
+    design = rtlil.convert(bench.module, name="bench", ports=ports)
+    with Yosys() as yosys:
+        (tmp_path / "bench.v").write_text(write_verilog(yosys, design))
     widths = {"inputs": len(bench.inputs), "outputs": len(bench.outputs), "cycles": len(trace)}
     (tmp_path / "replay.v").write_text(REPLAY.format(**widths))
     (tmp_path / "stimulus.hex").write_text("".join(f"{inputs:x}\n" for inputs, _ in trace))
