@@ -59,8 +59,11 @@ cl_int CL_API_CALL set_event_callback(cl_event event, cl_int type, event_notify 
 
     word arguments[] = {(word)event, (word)type, key};
     cl_int status = forward("clSetEventCallback", arguments, COUNT(arguments)).status;
-    if (status != CL_SUCCESS)
-        free(take(key));
+    /* If the server dies before it answers, another thread may have taken the callback to call it.
+     * An error would then tell the program that `data` is still its own to free. */
+    if (status == CL_SUCCESS || take(key) == NULL)
+        return CL_SUCCESS;
+    free(callback);
     return status;
 }
 
