@@ -48,13 +48,26 @@ def test_every_address_bit_reaches_the_sdram(ulx3s):
     exercise_memory(ulx3s.twin)
 
 
+def crowd_the_banks(rig, chip):
+    """Saxpy on two rows that share a bank, and on two that do not.
+
+    Either way the second row follows the first within 700 ns. A refresh would close a row early
+    too, but only by chance: a twin runs on while the host thinks.
+    """
+    row = np.zeros(chip.columns * chip.data_bits // 32, np.float32)
+    xs, *others = (rig.buffer(row) for _ in range(2 * chip.banks))
+    for ys in others:
+        for count in (1, row.size):
+            rig.program.saxpy(rig.queue, (count,), None, xs, ys, 2.5).wait()
+
+
 @pytest.mark.parametrize(
     ("change", "rule"),
     [
         ({"t_rp": 31}, "tRP"),
         ({"t_rcd": 31}, "tRCD"),
         ({"t_rfc": 71}, "tRFC"),
-        ({"t_ras": 200}, "tRAS"),
+        ({"t_ras": 700}, "tRAS"),
         ({"t_wr": 21}, "tWR"),
         ({"t_rrd": 700}, "tRRD"),
         ({"t_refi": 6000}, "tREFI"),
@@ -66,7 +79,7 @@ def test_the_model_objects_if_the_chip_is_slower_than_described(ulx3s, change, r
     slower = replace(board, memory=replace(board.memory, **change))
     simulation = twin.Simulation(replace(ulx3s.twin, board=slower))
     with pytest.raises(cl.Error, match="lost the serial port"):
-        Rig(f"ulx3s-85f:{simulation.port}", SAXPY).check_saxpy(2048)
+        crowd_the_banks(Rig(f"ulx3s-85f:{simulation.port}", SAXPY), board.memory)
     assert re.match(f"SDRAM at cycle .*{rule}", simulation.last_words())
 
 
