@@ -1,11 +1,13 @@
 """Every test run gets a fresh build cache, shared by its workers, and the default settings."""
 
 import gc
+import itertools
 import os
 import shutil
 import signal
 import tempfile
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,3 +42,10 @@ def pytest_collection_modifyitems(items):
             if seen[item.function] % 3:
                 item.add_marker(pytest.mark.conformance)
             seen[item.function] += 1
+
+
+@pytest.fixture
+def steady_clock(monkeypatch):
+    """Each look of `emu` at the clock takes a millisecond, however busy the machine is."""
+    clock = SimpleNamespace(monotonic=itertools.count(step=0.001).__next__)
+    monkeypatch.setattr("clweave.hls.interpreter.state.time", clock)

@@ -99,7 +99,7 @@ def _divert(batch: Batch, strand: Strand, step: Step) -> list[Pause] | None:
         outer.values.update((slot, outer.blank()) for slot in step.results)
         frame, active = outer.subset(positions, step.live), np.ones(positions.size, bool)
         outer.clean(step.carried)
-        strand.append(Level(step.body, frame, active, positions, step))
+        strand.append(Level(step.body, frame, active, positions, step, entered=batch.run.looks))
         _begin_iteration(batch, strand[-1], step)
     return None
 

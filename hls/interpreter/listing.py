@@ -7,7 +7,6 @@ access out of bounds, raises an exception, and `hard` then does the step as for 
 from __future__ import annotations
 
 import struct
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,7 +36,7 @@ class Writer:
             "Hard": formulas.DECLINED,
             "memory": batch.run.memory,
             "first": batch.first,
-            "now": time.monotonic,
+            "whole_run": batch.run,
         }
         self._shifts: dict[int, str] = {}
         if isinstance(whole, LoopStep):
@@ -92,7 +91,7 @@ class Writer:
         # Short loops within short loops can take long.
         is_deep = loop.depth > 2
         body.append(look if is_deep else f"if not {count} % {ITERATIONS_PER_LOOK}: {look}")
-        return [f"{count}, t{loop.number} = 0, now()", "while True:", *_indent(body)]
+        return [f"{count}, t{loop.number} = 0, whole_run.looks", "while True:", *_indent(body)]
 
     def _step(self, step: Step, loops: list[int]) -> list[str]:
         hard, args = self._hard(step), [self._value(slot) for slot in step.args]

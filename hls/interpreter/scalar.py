@@ -155,11 +155,11 @@ class _Compiled:
         uninitialised.require_condition(self._batch, self._steps[number], frame, 0, _FIRST)
 
     def _look(
-        self, number: int, iteration: int, inner: dict[int, float], *carried: Any
+        self, number: int, iteration: int, inner: dict[int, int], *carried: Any
     ) -> Turns[None]:
         """Called now and then between two iterations of a loop.
 
-        `inner` has the function's own inner loops that the lane is in, and when it entered each.
+        `inner` has the function's own inner loops that the lane is in, and `looks` on entering.
         """
         run, item = self._batch.run, self._batch.first + self._lane
         changes = run.memory.changes

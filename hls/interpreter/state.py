@@ -41,7 +41,10 @@ class Check(Flag):
 
 
 class Run:
-    """`printed` has each piece of text with the work-item that printed it."""
+    """`printed` has each piece of text with the work-item that printed it.
+
+    `looks` counts the calls of `must_end`. As a measure of work, it stands still in a pause.
+    """
 
     def __init__(self, program: Program, launch: Launch, checks: Check, pipes: Pipes) -> None:
         self.program, self.launch, self.checks = program, launch, checks
@@ -55,17 +58,19 @@ class Run:
         self.promises = {loop: promise for loop, promise in promises.items() if promise.sites}
         self.ports = Ports(pipes, program.kernel, launch)
         self.printed: list[tuple[int, bytes]] = []
+        self.looks = 0
         self._deadline = math.inf if launch.timeout is None else time.monotonic() + launch.timeout
 
     def must_end(self) -> bool:
+        self.looks += 1
         return time.monotonic() > self._deadline or self.launch.stop.is_set()
 
-    def unfinished(self, item: int, loops: Sequence[tuple[Location, float]] = ()) -> KernelFault:
-        """`loops` are those that the work-item is in, outermost first, and when it entered each.
+    def unfinished(self, item: int, loops: Sequence[tuple[Location, int]] = ()) -> KernelFault:
+        """`loops` are those that the work-item is in, outermost first, and `looks` on entering.
 
-        The one to blame is the innermost that has taken most of the time of them all.
+        The one to blame is the innermost that has taken most of the work of them all.
         """
-        kernel, now = self.program.kernel, time.monotonic()
+        kernel, now = self.program.kernel, self.looks
         message = f"{self.items.name(item)} of kernel '{kernel.name}' {why_ended(self.launch)}"
         location = kernel.location
         if long := [place for place, since in loops if 2 * (now - since) >= now - loops[0][1]]:

@@ -5,7 +5,6 @@ A value is an array with an element for each lane, or with one if it is the same
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
@@ -83,6 +82,7 @@ class Level:
 
     `positions` has each lane's place in the frame of the level outside. `stalled` counts the
     iterations since a lane left the loop, and `changes` is the memory's at the start of this one.
+    `entered` is the run's `looks` when the loop began.
     """
 
     body: Sequence[Step]
@@ -94,7 +94,7 @@ class Level:
     iteration: int = 0
     stalled: int = 0
     changes: int = 0
-    entered: float = field(default_factory=time.monotonic)
+    entered: int = 0
 
     @property
     def lanes(self) -> Lanes:
@@ -105,7 +105,7 @@ class Level:
 Strand = list[Level]
 
 
-def open_loops(strand: Strand) -> list[tuple[Location, float]]:
+def open_loops(strand: Strand) -> list[tuple[Location, int]]:
     return [(level.loop.op.location, level.entered) for level in strand if level.loop]
 
 

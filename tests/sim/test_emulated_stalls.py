@@ -111,7 +111,7 @@ def test_an_autorun_kernel_prints_and_faults():
         design.run("feed", zeros(1), 1)
 
 
-def test_a_timeout_names_the_channel_while_an_autorun_kernel_counts():
+def test_a_timeout_names_the_channel_while_an_autorun_kernel_counts(steady_clock):
     design = Design(f"""{ENDS}{AUTORUN} kernel void clock() {{
         for (int t = 0;; t++) write_channel_nb_intel(out, t); }}""")
     with pytest.raises(Unfinished, match=r"test.cl:2.*0.1 s, waiting to write to the full channel"):

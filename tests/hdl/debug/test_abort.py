@@ -57,7 +57,7 @@ def test_a_long_wait_for_a_busy_work_item_is_no_deadlock():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_a_timeout_names_the_loop_that_does_not_end(device):
+def test_a_timeout_names_the_loop_that_does_not_end(device, steady_clock):
     with pytest.raises(Unfinished, match=r"test.cl:4:5: error: .* still running after 0.05 s"):
         launch(slow(device), step=0, size=1, timeout=0.05)
     assert_usable(slow(device))

@@ -1,6 +1,8 @@
 """Locks and flags, deadlocks, and launches that are ended from outside."""
 
+import itertools
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -141,11 +143,21 @@ def test_a_deadlock_of_a_huge_launch_is_proven_without_starting_all_of_it():
 
 @pytest.mark.parametrize("size", [8, 64], ids=["one by one", "in lock step"])
 @pytest.mark.parametrize(("test", "line"), [("k < 20", 1), ("k < 2 || t < 9", 2)])
-def test_a_timeout_names_the_loop_that_does_not_end(size, test, line):
+def test_a_timeout_names_the_loop_that_does_not_end(size, test, line, steady_clock):
     body = f"if (i < 3) return;\nfor (int t = 20; n; t--)\nfor (int k = 0; {test}; k++) a[i]++;"
     fault = fault_of(body, size=size, timeout=0.3)
     assert isinstance(fault, Unfinished) and "still running after 0.3 s" in fault.message
     assert (fault.work_item, fault.location.line) == ((3,), FIRST_LINE + line)
+
+
+@pytest.mark.parametrize("looks", range(300, 304))
+def test_a_pause_of_the_process_does_not_move_the_blame(monkeypatch, looks):
+    readings = itertools.chain([0] * looks, itertools.repeat(1e12))
+    clock = SimpleNamespace(monotonic=readings.__next__)
+    monkeypatch.setattr("clweave.hls.interpreter.state.time", clock)
+    body = "for (int t = 20; n; t--)\nfor (int k = 0; k < 20; k++) a[i]++;"
+    fault = fault_of(body, size=64, timeout=1)
+    assert isinstance(fault, Unfinished) and fault.location.line == FIRST_LINE
 
 
 def test_another_thread_stops_a_launch():
