@@ -11,6 +11,7 @@ import pytest
 import clweave.host as cl
 from clweave.boards import attached, link, protocol
 from clweave.boards.twin import Simulation
+from clweave.hls.limits import POINTER_ALIGNMENT
 from tests.boards.rigs import PAIR, Rig, design_for, twin_of
 
 
@@ -48,10 +49,17 @@ def forget_ports():
 
 @pytest.fixture
 def sent(monkeypatch):
-    """The size of each request."""
-    sizes, encode = [], protocol.encode
-    monkeypatch.setattr(protocol, "encode", lambda *a: sizes.append(len(a[0])) or encode(*a))
-    return sizes
+    """The words of memory that were written, however the link split and repeated its requests."""
+    words, encode = set(), protocol.encode
+
+    def encoding(body, seed):
+        _, flags, count, first = protocol.HEADER.unpack_from(body)
+        if flags == protocol.Flags.WRITE:
+            words.update(range(first, first + count))
+        return encode(body, seed)
+
+    monkeypatch.setattr(protocol, "encode", encoding)
+    return words
 
 
 def failure(action):
@@ -84,15 +92,15 @@ def test_only_changes_to_a_buffer_are_sent_again(plug, sent):
         sent.clear()
         rig.program.board(rig.queue, (4,), None, result, source, 1000).wait()
         np.testing.assert_array_equal(rig.read(result, np.uint8), data[::1000] + 1)
-        return sum(size for size in sent if size > 100)
+        return 4 * len(sent)
 
-    assert launch() > data.size
+    assert launch() == data.size + result.size
     data[3000] = 7
     cl.enqueue_copy(rig.queue, source, data)
-    assert launch() < data.size / 4
+    assert launch() == POINTER_ALIGNMENT
     # A board that was plugged in again has lost its memory.
     plug()
-    assert launch() > data.size
+    assert launch() == data.size + result.size
 
 
 def test_another_kernels_bitstream_is_refused(plug):

@@ -8,6 +8,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 from clweave.cli import main
 from tests.cli.report.examples import made_up_profile, write_example
@@ -55,6 +56,13 @@ class Page:
     def evaluate(self, expression, *arguments):
         return self.browser.execute_script(f"return {expression}", *arguments)
 
+    def show_kernel(self, name):
+        """The page follows its address some time after the click."""
+        tab = self.browser.find_element(By.LINK_TEXT, name)
+        tab.click()
+        article = self.one(tab.get_dom_attribute("href"))
+        WebDriverWait(self.browser, 60, 0.02).until(lambda browser: article.is_displayed())
+
     def marked_lines(self):
         return self.evaluate("[...document.querySelectorAll('tr.marked')].map(row => row.id)")
 
@@ -98,7 +106,7 @@ def test_contents(page):
 
 def test_each_kernel_has_its_own_figures_on_a_shared_line(page):
     assert page.texts("#L1-1 .ii") == ["6"]
-    page.browser.find_element(By.LINK_TEXT, "mirror").click()
+    page.show_kernel("mirror")
     assert page.texts("#L1-1 .ii, #L0-6 .ii") == ["", "1"]
     assert page.texts(".arrays tbody td:first-child") == ["tile\nlocal"]
     assert "Profile" not in page.texts("h2")
@@ -115,7 +123,7 @@ def test_picture_and_source_mark_each_other(page):
 def test_every_link_has_a_target_and_every_label_fits_its_box(page):
     targets = "[...document.querySelectorAll('a[href]')].map(a => a.getAttribute('href'))"
     assert page.evaluate(f"{targets}.filter(id => !document.querySelector(id))") == []
-    page.browser.find_element(By.LINK_TEXT, "mirror").click()
+    page.show_kernel("mirror")
     spare = page.evaluate(
         "[...document.querySelectorAll('#k1 .part text')].map(text =>"
         "text.parentNode.querySelector('rect').getBBox().width - text.getBBox().width)"
