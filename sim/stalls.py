@@ -36,13 +36,16 @@ class Patience:
 
     def renew(self) -> None:
         """Something has moved."""
-        self._since = time.monotonic()
+        self._asked, self._waited = time.monotonic(), 0.0
 
     def is_over(self) -> bool:
         """Ask this every few milliseconds for as long as nothing moves."""
         if not self._launch.forsaken():
             self.renew()
-        return time.monotonic() - self._since > GRACE_SECONDS
+        before, self._asked = self._asked, time.monotonic()
+        # While the process was paused, no other thread could launch anything either.
+        self._waited += min(self._asked - before, GRACE_SECONDS / 10)
+        return self._waited > GRACE_SECONDS
 
 
 def deadlock(

@@ -43,8 +43,7 @@ UNORDERED = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 
 @pytest.fixture
-def program(emu, monkeypatch):
-    monkeypatch.setattr(stalls, "GRACE_SECONDS", 0.05)
+def program(emu):
     return emu.build(SOURCE, filename="k.cl")
 
 
@@ -62,10 +61,16 @@ def test_request_and_reply(emu, program, unordered):
     np.testing.assert_array_equal(emu.read(values), 3 * VALUES)
 
 
-def test_partner_that_waits_for_a_user_event_is_no_deadlock(emu, program):
+def test_partner_that_waits_for_a_user_event_is_no_deadlock(emu, program, monkeypatch):
+    def open_gate():
+        # The partner's thread needs time to start.
+        monkeypatch.setattr(stalls, "GRACE_SECONDS", 60)
+        gate.set_status(0)
+
+    monkeypatch.setattr(stalls, "GRACE_SECONDS", 0.05)
     values, gate = emu.buffer(VALUES), cl.UserEvent(emu.context)
     program.reply(cl.CommandQueue(emu.context), (1,), None, VALUES.size, wait_for=[gate])
-    threading.Timer(0.5, gate.set_status, [0]).start()
+    threading.Timer(0.5, open_gate).start()
     program.ask(emu.queue, (1,), None, values, VALUES.size)
     np.testing.assert_array_equal(emu.read(values), 3 * VALUES)
 

@@ -3,6 +3,7 @@
 import _thread
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -54,6 +55,17 @@ def test_kernels_that_block_each_other_are_all_named():
 def test_a_partner_that_is_never_launched(source, call, message):
     with pytest.raises(KernelFault, match=message):
         Design(source).run(*call)
+
+
+def test_a_pause_of_the_process_does_not_use_up_the_grace(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(stalls, "time", clock)
+    patience = stalls.Patience(SimpleNamespace(forsaken=lambda: True))
+    clock.now += 3600
+    asked = 0
+    while not patience.is_over():
+        clock.now, asked = clock.now + stalls.GRACE_SECONDS / 100, asked + 1
+    assert 80 < asked <= 100
 
 
 def test_a_partner_may_come_late_while_the_host_is_busy():
