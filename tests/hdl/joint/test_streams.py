@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clweave.sim import joined
 from tests.hdl.joint.together import DEVICES, DEVICES_IF_TIME, ONE, Group, Pipe
 from tests.launching import ndrange
 
@@ -35,7 +36,13 @@ def run_chain(group, n):
     return cycles
 
 
-def test_a_chain_moves_an_element_each_cycle():
+@pytest.fixture
+def common_start(monkeypatch):
+    """A kernel that started without a late thread's would count the cycles that it waits."""
+    monkeypatch.setattr(joined, "_GATHER_SECONDS", 60)
+
+
+def test_a_chain_moves_an_element_each_cycle(common_start):
     assert max(run_chain(Group(CHAIN), 65536).values()) <= 1.05 * 65536
 
 
@@ -162,7 +169,7 @@ kernel void drain(global int *c) {
 
 
 @pytest.mark.parametrize("device", DEVICES_IF_TIME)
-def test_a_systolic_array_of_autorun_kernels_multiplies_matrices(device):
+def test_a_systolic_array_of_autorun_kernels_multiplies_matrices(device, common_start):
     group = Group(SYSTOLIC, device)
     for depth in (4, 1000):
         a, b = numbers(8 * depth).reshape(2, depth, 4)
